@@ -1,0 +1,160 @@
+"""Keep a forest compactly on the host, and predict through fixed-size windows onto it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from jaxtrees.batching import runtime
+from jaxtrees.batching.runtime import ALIGNMENT, aligned_zeros, kernel, padded, to_device
+from jaxtrees.engine.ops import take
+from jaxtrees.engine.plan import bucket, platform
+from jaxtrees.engine.traverse import fold_trees, pairs_per_step
+from jaxtrees.engine.tree import Forest, Tree
+
+#: The most trees in a window.
+_TREES = 256
+Rows = Float[np.ndarray, "rows features"]
+
+
+class Window(NamedTuple):
+    """A run of whole trees, within slots of a fixed length."""
+
+    slots: Tree
+    start: Int[Array, " capacity"]
+    trees: Int[Array, ""]
+
+
+def join(batches: Iterable[Forest]) -> Forest:
+    """Lay forests end to end. Each is freed as it is copied, so memory does not double."""
+    parts = list(batches)
+    sizes = np.concatenate([np.diff(part.bounds) for part in parts])
+    bounds = np.concatenate([[0], np.cumsum(sizes)])
+    end = int(bounds[-1])
+    slots = jax.tree.map(lambda a: aligned_zeros((end, *a.shape[1:]), a.dtype), parts[0].slots)
+    while parts:
+        part = parts.pop().slots
+        for whole, piece in zip(jax.tree.leaves(slots), jax.tree.leaves(part), strict=True):
+            whole[end - len(piece) : end] = piece
+        end -= len(part.rows)
+    return Forest(slots, bounds)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A forest of NumPy arrays, ready to predict."""
+
+    forest: Forest
+    #: No tree has more leaves. It sets the windows' size, so it must not follow the trees' own.
+    most_leaves: int
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"forest": self.forest, "most_leaves": self.most_leaves}
+
+    def __len__(self) -> int:
+        return len(self.forest.bounds) - 1
+
+    @property
+    def _classes(self) -> tuple[int, ...]:
+        return self.forest.slots.value.shape[1:]
+
+    def mean(self, X: Rows, threads: int = 1) -> Float[np.ndarray, "rows *classes"]:
+        """The mean over the trees, summed in their order."""
+
+        # A power of two keeps whole votes whole, and the sum of huge values finite.
+        shrink = 1 / bucket(len(self))
+
+        def block(X: Array) -> np.ndarray:
+            total = _Total(*np.zeros((2, len(X), *self._classes)))
+            for index, window in enumerate(self._windows):
+                rebase = index == 0 and not self._classes
+                total = _add_values(window, X, total, rebase, shrink, platform())
+            return np.asarray(total.base) + np.asarray(total.offsets) / (shrink * len(self))
+
+        return self._by_blocks(block, X, threads)
+
+    def apply(self, X: Rows, threads: int = 1) -> Int[np.ndarray, "rows trees"]:
+        """The leaf that each row reaches in each tree, counted from the tree's left."""
+
+        def block(X: Array) -> np.ndarray:
+            leaves = [
+                np.asarray(_leaves(window, X, platform()))[: int(window.trees)]
+                for window in self._windows
+            ]
+            return np.concatenate(leaves).T
+
+        return self._by_blocks(block, X, threads)
+
+    def each_tree(self, X: Rows, threads: int = 1) -> Float[np.ndarray, "trees rows *classes"]:
+        """Every tree's own prediction."""
+        slot = self.apply(X, threads).T + np.asarray(self.forest.bounds)[:-1, None]
+        return np.take(self.forest.slots.value, slot, axis=0)
+
+    def _by_blocks(self, function: Callable[[Array], Any], X: Rows, threads: int) -> np.ndarray:
+        size = _block_size(len(X))
+
+        def run(first: int) -> np.ndarray:
+            rows = X[first : first + size]
+            return function(to_device(padded(rows, size, np.float64)))[: len(rows)]  # type: ignore[arg-type]
+
+        threads = runtime.device_threads(threads)
+        return np.concatenate(list(runtime.map_threads(run, range(0, len(X), size), threads)))
+
+    @cached_property
+    def _windows(self) -> list[Window]:
+        return list(self._cut())
+
+    def _cut(self) -> Iterator[Window]:
+        slots, bounds = self.forest.slots, np.asarray(self.forest.bounds)
+        leaves = bucket(self.most_leaves, 64)
+        size = max(min(32 * leaves, 2**22 // bucket(sum(self._classes) + 4)), leaves + ALIGNMENT)
+        tree = 0
+        while tree < len(self):
+            # Aligned slices share the forest's memory on a CPU. Only the last one needs padding.
+            first = bounds[tree] // ALIGNMENT * ALIGNMENT
+            end = min(np.searchsorted(bounds, first + size, "right") - 1, tree + _TREES)
+            view = jax.tree.map(lambda a, i=first: a[i : i + size], slots)
+            if len(view.rows) < size:
+                view = jax.tree.map(lambda a: padded(a, size), view)
+            start = padded(bounds[tree:end] - first, _TREES, np.int32)
+            yield to_device(Window(view, start, np.int32(end - tree)))  # type: ignore[arg-type]
+            tree = end
+
+
+def _block_size(rows: int) -> int:
+    """A few sizes serve every row count."""
+    sizes = (4, 128, 2048) if platform() == "cpu" else (128, 2**13, 2**18)
+    return max((size for size in sizes if size <= 2 * rows), default=sizes[0])
+
+
+class _Total(NamedTuple):
+    """Regression sums offsets from the first tree's value, so trees that agree give it exactly."""
+
+    base: Float[Array, "rows *classes"]
+    offsets: Float[Array, "rows *classes"]
+
+
+@kernel("platform")
+def _add_values(
+    window: Window, X: Array, total: _Total, rebase: bool, shrink: float, platform: str
+) -> _Total:
+    def visit(total: _Total, tree: Array, leaf: Array) -> _Total:
+        value = take(window.slots.value, leaf)
+        base = jnp.where(rebase & (tree == 0), value, total.base)
+        return _Total(base, total.offsets + (value * shrink - base * shrink))
+
+    return fold_trees(*window, X, pairs_per_step(platform), visit, total)
+
+
+@kernel("platform")
+def _leaves(window: Window, X: Array, platform: str) -> Int[Array, "capacity rows"]:
+    def visit(leaves: Array, tree: Array, leaf: Array) -> Array:
+        return leaves.at[tree].set(leaf - window.start[tree])
+
+    leaves = jnp.zeros((len(window.start), len(X)), jnp.int32)
+    return fold_trees(*window, X, pairs_per_step(platform), visit, leaves)

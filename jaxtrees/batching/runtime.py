@@ -1,0 +1,105 @@
+"""Where and how kernels run: the device, its compiler options, and threads."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, wraps
+from numbers import Integral
+from typing import Any, ParamSpec, TypeVar
+
+import jax
+import joblib
+import numpy as np
+
+from jaxtrees.engine.plan import platform
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R")
+
+#: XLA shares a NumPy array on a CPU, instead of copying it, if it starts at a multiple of this.
+ALIGNMENT = 64
+
+
+def kernel(*static: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """`jax.jit` with 64-bit types, and the compiler options that suit the device."""
+
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        @cache
+        def jitted(on: str) -> Any:
+            options = {"xla_cpu_prefer_vector_width": 512} if on == "cpu" else None
+            return jax.jit(function, static_argnames=static, compiler_options=options)
+
+        @wraps(function)
+        def call(*args: P.args, **kwargs: P.kwargs) -> R:
+            with jax.enable_x64():
+                return jitted(platform())(*args, **kwargs)
+
+        return call
+
+    return decorate
+
+
+def to_device(arrays: T) -> T:
+    """Move a pytree of arrays to the default device, at full precision."""
+    with jax.enable_x64():
+        return jax.device_put(arrays)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that `to_device` need not copy on a CPU. Padding that is never touched costs no RAM."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + ALIGNMENT, np.uint8)
+    skip = -raw.ctypes.data % ALIGNMENT
+    return raw[skip : skip + size].view(dtype).reshape(shape)
+
+
+def padded(a: np.ndarray, length: int, dtype: Any = None) -> np.ndarray:
+    """A copy with zeros appended along the first axis."""
+    out = aligned_zeros((length, *a.shape[1:]), dtype or a.dtype)
+    out[: len(a)] = a
+    return out
+
+
+@cache
+def _cores() -> int:
+    return joblib.cpu_count()
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None means every core that this process may use; -1 does too, and -2 all but one."""
+    if n_jobs is None:
+        return _cores()
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    return int(n_jobs) if n_jobs > 0 else max(_cores() + 1 + int(n_jobs), 1)
+
+
+def device_threads(threads: int) -> int:
+    """XLA leaves a CPU kernel on one core. A GPU needs two threads to overlap with the host."""
+    return threads if platform() == "cpu" else min(threads, 2)
+
+
+def map_threads(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """`map` on threads, in order. It runs only a little ahead, so memory and Ctrl-C stay prompt."""
+    items = list(items)
+    if threads == 1 or len(items) <= 1:
+        yield from map(function, items)
+        return
+    device = jax.config.jax_default_device
+
+    def call(item: T) -> R:
+        with jax.default_device(device):
+            return function(item)
+
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(call, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

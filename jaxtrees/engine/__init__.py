@@ -1,0 +1,1 @@
+"""The one grower and its traversal. docs/engine.md explains the design."""

@@ -1,0 +1,69 @@
+"""Split criteria: what to sum over a node's rows, and what those sums are worth."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from jaxtyping import Array, Float
+
+from jaxtrees.information import impurity
+
+Sums = Float[Array, "*batch statistics"]
+Weight = Float[Array, " *batch"]
+Impurity = Callable[[Float[Array, "*batch classes"]], Float[Array, " *batch"]]
+
+
+def weighted_mean(sums: Sums, weight: Weight) -> Sums:
+    """The mean of each statistic: class proportions, or the mean target."""
+    return sums / weight[..., None]
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """A rule for choosing splits and leaf values. All of its functions are JAX functions.
+
+    The grower sums `weight * statistics(y)` over each side of a candidate split, and takes the
+    split with the highest `score(left) + score(right)`.
+
+    Attributes:
+        score: `(sums [..., S], weight [...]) -> [...]`. Higher is purer, and it grows in proportion
+            to the weight, as `-weight * impurity` does.
+        statistics: `y [...] -> [..., S]`. None stands for one indicator per class, which the grower
+            sums without building them.
+        leaf_value: `(sums [..., S], weight [...]) -> [..., outputs]`.
+        standardize: Whether `statistics` sees targets that are centred and scaled within their
+            node. That keeps precision at any scale and offset. It suits a criterion whose gain is
+            in the target's units squared, and whose leaf value is in the target's units.
+    """
+
+    score: Callable[[Sums, Weight], Weight]
+    statistics: Callable[[Array], Sums] | None = None
+    leaf_value: Callable[[Sums, Weight], Float[Array, "*batch outputs"]] = weighted_mean
+    standardize: bool = False
+
+
+@dataclass(frozen=True)
+class ImpurityScore:
+    """The score of an impurity function. Equal functions compare equal, and compile once."""
+
+    impurity: Impurity
+
+    def __call__(self, sums: Sums, weight: Weight) -> Weight:
+        return -weight * self.impurity(weighted_mean(sums, weight))
+
+
+def _target(y: Float[Array, " *batch"]) -> Sums:
+    return y[..., None]
+
+
+def _explained_squares(sums: Sums, weight: Weight) -> Weight:
+    """Σ w y² is the same for every split, so the squared error falls as (Σ w y)² / Σ w rises."""
+    return sums[..., 0] * (sums[..., 0] / weight)
+
+
+CLASSIFICATION = {
+    "gini": Criterion(ImpurityScore(impurity.gini)),
+    "entropy": Criterion(ImpurityScore(impurity.entropy)),
+    "log_loss": Criterion(ImpurityScore(impurity.entropy)),
+    "misclassification": Criterion(ImpurityScore(impurity.misclassification)),
+}
+REGRESSION = {"squared_error": Criterion(_explained_squares, _target, standardize=True)}

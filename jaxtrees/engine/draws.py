@@ -1,0 +1,80 @@
+"""The order in which each node tries the features."""
+
+from collections.abc import Callable
+from functools import cache
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxtrees.engine.ops import below, iota, mix, once, take
+from jaxtrees.engine.tiles import Tiles
+
+#: `(node, turn) -> feature`, broadcast. Over its turns a node meets every feature once.
+Order = Callable[[Int[Array, "..."], Int[Array, "..."]], Int[Array, "..."]]
+
+
+@cache
+def _shuffles(d: int) -> Int[np.ndarray, "shuffles 2*d"]:
+    """Fixed permutations of the features, each written twice so that a rotation needs no wrap."""
+    # RandomState's stream is frozen, so that a seed gives the same trees under every NumPy.
+    random = np.random.RandomState(0)
+    count = min(max(2**14 // d, 8), 256)
+    return np.tile([random.permutation(d) for _ in range(count)], 2).astype(np.int32)
+
+
+def even_order(seed: Int[Array, " nodes"], d: int) -> Order:
+    """Compose two randomly chosen, randomly rotated permutations: two lookups per draw.
+
+    The last rotation makes every feature exactly as likely as any other at every turn.
+    """
+    shuffles = _shuffles(d)
+    flat, bits = jnp.asarray(shuffles.ravel()), seed.astype(jnp.uint32)
+    inner, outer = once(
+        [below(mix(bits, s), len(shuffles)) * (2 * d) + below(mix(bits, s + 1), d) for s in (3, 5)]
+    )
+    return lambda node, turn: take(flat, take(outer, node) + take(flat, take(inner, node) + turn))
+
+
+def weighted_order(seed: Int[Array, " nodes"], weights: Float[Array, "nodes features"]) -> Order:
+    """Draw without replacement, in proportion to the weights, by a race of exponential clocks."""
+    d = weights.shape[1]
+    bits = mix(mix(seed.astype(jnp.uint32), 3)[:, None], iota(d)[None])
+    clock = -jnp.log((bits.astype(jnp.float64) + 0.5) * 2.0**-32) / weights
+    _, order = lax.sort((clock, jnp.broadcast_to(iota(d), clock.shape)), num_keys=1)
+    return lambda node, turn: take(order.ravel(), node * d + turn)
+
+
+def skip_constant(
+    tiles: Tiles,
+    ranks: Int[Array, "rows features"],
+    row: Int[Array, "width tiles"],
+    order: Order,
+    turn: Int[Array, " nodes"],
+    stuck: Bool[Array, " nodes"],
+    min_leaf: Int[Array, " nodes"],
+) -> Int[Array, " nodes"]:
+    """Move each stuck node on to its next feature that varies enough to split it, or past the last.
+
+    One pass over whole rows does this. Trying features one by one would be slow on sparse data.
+    """
+    (_, n_tiles), d = row.shape, ranks.shape[1]
+    block = max(n_tiles // 32, 1)
+    waiting = tiles.spread(stuck)[0]
+    todo = jnp.sort(jnp.where(waiting, iota(n_tiles), n_tiles), stable=False)
+
+    def scan(i: Int[Array, ""], found: Int[Array, " nodes"]) -> Int[Array, " nodes"]:
+        tile = jnp.minimum(lax.dynamic_slice_in_dim(todo, i * block, block), n_tiles - 1)
+        node, turns = take(tiles.owner, tile)[:, None], iota(d)[None]
+        x = once(take(ranks, row[:, tile]))
+        reference = once(take(ranks, take(row[0], take(tiles.first, tile))))
+        differing = once((x != reference[None]).sum(0, dtype=jnp.uint8))
+        # One side of any split lacks the reference value. A node's other tiles may hold that side.
+        needed = take(min_leaf, node) if tiles.stage.single_tile else 1
+        varies = take(differing.ravel(), iota(block)[:, None] * d + order(node, turns)) >= needed
+        first = jnp.where(varies & (turns >= take(turn, node)), turns, d).min(1)
+        return found.at[node[:, 0]].min(first, mode="promise_in_bounds")
+
+    blocks = (waiting.sum(dtype=jnp.int32) + (block - 1)) // block
+    return jnp.where(stuck, lax.fori_loop(jnp.int32(0), blocks, scan, jnp.full_like(turn, d)), turn)

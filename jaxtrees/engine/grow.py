@@ -1,0 +1,144 @@
+"""The grower: take nodes from a queue, split them, partition their rows, enqueue the children."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int, Shaped
+
+from jaxtrees.engine.assemble import Cuts, assemble
+from jaxtrees.engine.histogram import Histograms
+from jaxtrees.engine.inputs import Bags, Limits, Roots, Table, Task, of_trees
+from jaxtrees.engine.ops import iota, mix, once, put, take, to_ordinal
+from jaxtrees.engine.plan import Stage, plan_stages
+from jaxtrees.engine.queues import Nodes, Queues
+from jaxtrees.engine.search import Splits, find_splits
+from jaxtrees.engine.tiles import Tiles
+from jaxtrees.engine.tree import Forest
+
+
+class _State(NamedTuple):
+    #: How many nodes the current stage has taken.
+    head: Int[Array, ""]
+    #: Places in the bags, ordered so that every node's rows are contiguous.
+    pool: Int[Array, " pool"]
+    queues: Queues
+    #: Row p holds the `Cuts` fields of the split that cut the pool before place p.
+    cuts: Int[Array, "pool 4"]
+
+
+def grow(
+    table: Table,
+    weight: Float[Array, "trees rows"],
+    roots: Roots,
+    limits: Limits,
+    task: Task,
+    size: int,
+    platform: str,
+) -> Forest:
+    """Grow as many of the leading trees as fit a pool of `size` rows. It needs 64-bit types on.
+
+    `weight` is each row's weight in each tree. `limits` have a leading axis of one entry per tree,
+    or of one entry for all.
+    """
+    bags = Bags.pack(weight, size)
+    stages = plan_stages(weight.shape[1], size, task.n_classes or 2, task.max_bins, platform)
+    start, tree = bags.bounds[:-1], iota(len(roots.seed))
+    count = bags.bounds[1:] - start
+    nodes = Nodes(start, count, 2 * start + 1, roots.seed.astype(jnp.int32), 0 * tree, tree)
+    queues = Queues.empty(stages, size).push(nodes, _may_split(nodes, limits))
+    cuts = jnp.zeros((size, len(Cuts._fields)), jnp.int32)
+    state = _State(jnp.int32(0), iota(size), queues, cuts)
+    # Children are never larger than their parent, so a drained stage stays drained.
+    for ring, stage in enumerate(stages):
+        state = lax.while_loop(
+            partial(_has_nodes, ring),
+            partial(_step, table, bags, roots, limits, task, ring, stage),
+            state._replace(head=jnp.int32(0)),
+        )
+    return assemble(table, bags, roots, task, state.pool, Cuts(*state.cuts.T))
+
+
+def _has_nodes(ring: int, state: _State) -> Bool[Array, ""]:
+    return state.head < state.queues.tails[ring]
+
+
+def _may_split(nodes: Nodes, limits: Limits) -> Bool[Array, " nodes"]:
+    least = jnp.maximum(limits.min_samples_split, 2 * limits.min_samples_leaf)
+    deepest = of_trees(limits.max_depth, nodes.tree)
+    return (nodes.count >= of_trees(least, nodes.tree)) & (nodes.depth < deepest)
+
+
+def _step(
+    table: Table,
+    bags: Bags,
+    roots: Roots,
+    limits: Limits,
+    task: Task,
+    ring: int,
+    stage: Stage,
+    state: _State,
+) -> _State:
+    nodes = state.queues.peek(ring, state.head, stage.nodes)
+    tiles = Tiles.cover(stage, nodes.count)
+    own = jax.tree.map(lambda limit: of_trees(limit, nodes.tree), limits)
+
+    # A lane past the end of its node repeats the node's first row, so extremes need no mask.
+    real = tiles.place < tiles.spread(tiles.count)
+    start = tiles.spread(nodes.start)
+    entry = once(take(state.pool, start + jnp.where(real, tiles.place, 0)))
+    row, weight = once((take(bags.row, entry), take(bags.weight, entry).astype(jnp.float64)))
+    y = once(take(table.y, row + tiles.spread(take(roots.y_offset, nodes.tree))))
+    if task.n_classes is None:
+        y = y.astype(jnp.float64)
+    row += tiles.spread(take(roots.x_offset, nodes.tree))
+
+    histograms = Histograms.prepare(tiles, task, y, weight, real)
+    splits = find_splits(histograms, table.ranks, row, nodes.seed, own)
+    label = y if task.n_classes else to_ordinal(y)
+    low, high = _side_ranges(tiles, splits, label)
+    least = own.min_impurity_decrease * take(bags.total, nodes.tree)
+    # Only a root can be pure here. A split that gains nothing is kept, since XOR needs one.
+    split = splits.found & (low.min(0) < high.max(0)) & ((least <= 0) | (splits.gain >= least))
+
+    before, n_left = tiles.count_before(splits.left & real)
+    place = jnp.where(splits.left, before, tiles.spread(n_left) + tiles.place - before)
+    pool = put(state.pool, jnp.where(real, start + place, len(state.pool)), entry)
+
+    last_left = tiles.max(jnp.where(splits.left, splits.rank, 0))
+    first_right = -tiles.max(jnp.where(splits.left, -len(table.ranks), -splits.rank))
+    record = jnp.stack(Cuts(nodes.link, splits.feature, last_left, first_right), 1)
+    cuts = put(state.cuts, jnp.where(split, nodes.start + n_left, len(pool)), record)
+
+    children = _children(nodes, n_left)
+    wanted = (split[None] & (low < high)).ravel() & _may_split(children, limits)
+    head = state.head + (tiles.count > 0).sum(dtype=jnp.int32)
+    return _State(head, pool, state.queues.push(children, wanted), cuts)
+
+
+def _side_ranges(
+    tiles: Tiles, splits: Splits, label: Int[Array, "width tiles"]
+) -> tuple[Shaped[Array, "2 nodes"], Shaped[Array, "2 nodes"]]:
+    """The least and greatest label on the left and on the right of each split."""
+    side = splits.left[None] == jnp.array([True, False])[:, None, None]
+    lowest = jnp.iinfo(label.dtype).min
+    return (
+        ~tiles.max(jnp.where(side, ~label[None], lowest)),
+        tiles.max(jnp.where(side, label[None], lowest)),
+    )
+
+
+def _children(nodes: Nodes, n_left: Int[Array, " nodes"]) -> Nodes:
+    """All left children, then all right children."""
+    right, cut = iota(2)[:, None], nodes.start + n_left
+    children = Nodes(
+        start=jnp.where(right, cut[None], nodes.start[None]),
+        count=jnp.where(right, (nodes.count - n_left)[None], n_left[None]),
+        link=2 * cut[None] + right,
+        seed=mix(nodes.seed.astype(jnp.uint32)[None], 1 + right).astype(jnp.int32),
+        depth=nodes.depth[None] + 1,
+        tree=nodes.tree[None],
+    )
+    return Nodes(*(jnp.broadcast_to(a, (2, len(cut))).ravel() for a in children))

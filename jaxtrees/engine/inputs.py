@@ -1,0 +1,90 @@
+"""What the grower is given."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, Shaped, UInt32
+
+from jaxtrees.engine.criteria import Criterion
+from jaxtrees.engine.ops import iota, put, running_count, take
+
+
+class Table(NamedTuple):
+    """One or more training sets, stacked. Each is ranked by itself."""
+
+    #: Dense ranks: equal values share one, and none is skipped.
+    ranks: Int[Array, "rows features"]
+    #: Row r of a set holds each feature's value of rank r.
+    values: Float[Array, "rows features"]
+    #: Class indices, or regression targets.
+    y: Shaped[Array, " targets"]
+
+
+class Limits(NamedTuple):
+    """Hyperparameters. They are traced, so changing one compiles nothing."""
+
+    max_features: Int[Array, " *trees"]
+    max_depth: Int[Array, " *trees"]
+    min_samples_split: Int[Array, " *trees"]
+    min_samples_leaf: Int[Array, " *trees"]
+    min_impurity_decrease: Float[Array, " *trees"]
+    #: None draws features evenly.
+    feature_weights: Float[Array, "*trees features"] | None
+
+
+class Roots(NamedTuple):
+    """What sets each tree of a batch apart."""
+
+    seed: UInt32[Array, " trees"]
+    #: Where the tree's training set starts in the table's features, and in its targets.
+    x_offset: Int[Array, " trees"]
+    y_offset: Int[Array, " trees"]
+
+
+class Bags(NamedTuple):
+    """The rows of all trees of a batch, end to end, each with a positive weight."""
+
+    #: Counted from the start of the tree's training set.
+    row: Int[Array, " pool"]
+    weight: Float[Array, " pool"]
+    #: Tree t owns places `bounds[t]` to `bounds[t + 1] - 1`. A tree with none is skipped.
+    bounds: Int[Array, " trees+1"]
+    #: The summed weight of each tree's rows.
+    total: Float[Array, " trees"]
+
+    @classmethod
+    def pack(cls, weight: Float[Array, "trees rows"], size: int) -> "Bags":
+        """Fill a pool of `size` places with as many of the leading trees as fit."""
+        drawn = weight > 0
+        ends = running_count(drawn.ravel()).reshape(drawn.shape)
+        fits = ends[:, -1] <= size
+        place = jnp.where(drawn & fits[:, None], ends - 1, size).ravel()
+        entry = put(jnp.zeros(size, jnp.int32), place, iota(drawn.size))
+        bounds = jnp.minimum(ends[:, -1], jnp.where(fits, ends[:, -1], 0).max())
+        return cls(
+            entry % drawn.shape[1],
+            take(weight.ravel(), entry),
+            jnp.pad(bounds, (1, 0)),
+            weight.sum(1, dtype=jnp.float64),
+        )
+
+
+@dataclass(frozen=True)
+class Task:
+    """The choices that are compiled into the grower."""
+
+    criterion: Criterion
+    #: None for regression.
+    n_classes: int | None
+    #: The most histogram bins that a node may use.
+    max_bins: int
+    #: False promises that no feature repeats a value, which saves compiling `skip_constant`.
+    ties: bool = True
+
+
+def of_trees(limit: Shaped[Array, "trees ..."], tree: Int[Array, " n"]) -> Shaped[Array, "n ..."]:
+    """Look up a limit that is given once per tree, or once for all."""
+    if len(limit) == 1:
+        return jnp.broadcast_to(limit, (len(tree), *limit.shape[1:]))
+    return take(limit, tree)

@@ -1,0 +1,88 @@
+"""Array primitives that the kernels share, each written in the form that XLA runs fastest."""
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int, Shaped, UInt32
+
+# XLA otherwise fuses a costly producer, such as a gather, into each consumer and repeats it.
+once = lax.optimization_barrier
+
+
+def take(a: Shaped[Array, "n ..."], i: Int[Array, "..."]) -> Shaped[Array, "..."]:
+    """`a[i]` for indices that are known to be in range."""
+    return a.at[i].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def put(
+    a: Shaped[Array, "n ..."], i: Int[Array, "..."], values: Shaped[Array, "..."]
+) -> Shaped[Array, "n ..."]:
+    """`a[i] = values`, where an index past the end writes nothing."""
+    return a.at[i].set(values, mode="drop", wrap_negative_indices=False)
+
+
+def iota(n: int) -> Int[Array, " n"]:
+    """0 to n - 1 as int32, whether or not 64-bit types are on."""
+    return lax.iota(jnp.int32, n)
+
+
+def prefix_sum(x: Int[Array, "*shape"], axis: int = 0) -> Int[Array, "*shape"]:
+    """The inclusive cumulative sum, as shifted adds, which vectorise where `cumsum` does not."""
+    n, reach = x.shape[axis], 1
+    while reach < n:
+        total = x
+        for shift in range(reach, min(8 * reach, n), reach):
+            padding = [(shift, -shift, 0) if a == axis else (0, 0, 0) for a in range(x.ndim)]
+            total += lax.pad(x, jnp.zeros((), x.dtype), padding)
+        x, reach = once(total), 8 * reach
+    return x
+
+
+def running_count(flag: Bool[Array, "*batch n"]) -> Int[Array, "*batch n"]:
+    """The inclusive cumulative sum of flags. Counting bits in words of 32 beats `cumsum`."""
+    *batch, n = flag.shape
+    words = jnp.pad(flag, [(0, 0)] * len(batch) + [(0, -n % 32)]).reshape(*batch, -1, 32)
+    bit = jnp.uint32(1) << lax.broadcasted_iota(jnp.uint32, words.shape, words.ndim - 1)
+    mask = once(jnp.where(words, bit, 0).sum(-1, dtype=jnp.uint32, keepdims=True))
+    in_word = lax.population_count(mask).astype(jnp.int32)
+    earlier = once(prefix_sum(in_word, len(batch)) - in_word)
+    within = lax.population_count(mask & (bit | (bit - 1))).astype(jnp.int32)
+    return (earlier + within).reshape(*batch, -1)[..., :n]
+
+
+def to_ordinal(x: Float[Array, "*shape"]) -> Int[Array, "*shape"]:
+    """Integers in the same order as the floats.
+
+    Comparing these is exact for subnormal numbers too, which XLA's CPU code treats as zero.
+    """
+    bits = lax.bitcast_convert_type(x, jnp.dtype(f"i{x.dtype.itemsize}"))
+    return jnp.where(bits < 0, jnp.iinfo(bits.dtype).min - bits, bits)
+
+
+def from_ordinal(ordinal: Int[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """The inverse of `to_ordinal`."""
+    bits = jnp.where(ordinal < 0, jnp.iinfo(ordinal.dtype).min - ordinal, ordinal)
+    return lax.bitcast_convert_type(bits, jnp.dtype(f"f{ordinal.dtype.itemsize}"))
+
+
+def exponent_above(x: Float[Array, "*shape"]) -> Int[Array, "*shape"]:
+    """The least e with x < 2^e, for float64 x >= 0."""
+    return (lax.bitcast_convert_type(x, jnp.int64) >> 52).astype(jnp.int32) - 1022
+
+
+def power_of_two(exponent: Int[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """2^exponent exactly, clipped to float64's normal range."""
+    biased = jnp.clip(exponent, -1022, 1022).astype(jnp.int64) + 1023
+    return lax.bitcast_convert_type(biased << 52, jnp.float64)
+
+
+def mix(x: UInt32[Array, "*shape"], salt: int | Array = 0) -> UInt32[Array, "*shape"]:
+    """Hash 32 bits (MurmurHash3's finaliser). Each salt gives an unrelated stream."""
+    x = x + jnp.asarray(salt, jnp.uint32) * jnp.uint32(0x9E3779B9)
+    x = (x ^ (x >> 16)) * jnp.uint32(0x85EBCA6B)
+    x = (x ^ (x >> 13)) * jnp.uint32(0xC2B2AE35)
+    return x ^ (x >> 16)
+
+
+def below(bits: UInt32[Array, "..."], n: int | Array) -> Int[Array, "..."]:
+    """Map random bits evenly to 0 to n - 1."""
+    return ((bits.astype(jnp.uint64) * jnp.asarray(n, jnp.uint64)) >> 32).astype(jnp.int32)

@@ -1,0 +1,39 @@
+"""Replace feature values by their dense ranks, which is all that split search needs."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float, Int
+
+from jaxtrees.engine.ops import from_ordinal, to_ordinal
+
+
+def rank_on_device(
+    X: Float[Array, "rows features"],
+) -> tuple[Int[Array, "rows features"], Float[Array, "rows features"]]:
+    """The `ranks` and `values` of a `Table`, as a traceable function."""
+    n, d = X.shape
+    keys, order = lax.sort_key_val(to_ordinal(X.T), lax.broadcasted_iota(jnp.int32, (d, n), 1))
+    dense = jnp.cumsum(jnp.diff(keys, prepend=keys[:, :1]) != 0, 1, jnp.int32)
+    column = lax.broadcasted_iota(jnp.int32, (d, n), 0)
+    ranks = jnp.zeros((n, d), rank_dtype(n)).at[order, column].set(dense.astype(rank_dtype(n)))
+    return ranks, jnp.zeros_like(X).at[dense, column].set(from_ordinal(keys))
+
+
+def rank_on_host(
+    columns: Float[np.ndarray, "*batch rows"],
+) -> tuple[Int[np.ndarray, "*batch rows"], Float[np.ndarray, "*batch rows"]]:
+    """The same along the last axis with NumPy, whose sort is ten times as fast on a CPU."""
+    order = columns.argsort(-1)
+    ordered = np.take_along_axis(columns, order, -1)
+    dense = np.zeros(columns.shape, np.int32)
+    np.cumsum(ordered[..., 1:] != ordered[..., :-1], -1, out=dense[..., 1:])
+    ranks, values = np.empty_like(dense), np.zeros_like(ordered)
+    np.put_along_axis(ranks, order, dense, -1)
+    np.put_along_axis(values, dense, ordered, -1)
+    return ranks, values
+
+
+def rank_dtype(levels: int) -> type:
+    """The narrowest type for ranks below `levels`. Narrow ranks keep more of a table in cache."""
+    return np.uint8 if levels <= 2**8 else np.uint16 if levels <= 2**16 else np.int32

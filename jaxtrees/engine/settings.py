@@ -1,0 +1,190 @@
+"""Check a user's hyperparameters, and turn them into what the grower takes."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxtrees.engine import criteria, sampling
+from jaxtrees.engine.criteria import Criterion, Impurity, ImpurityScore
+from jaxtrees.engine.inputs import Limits, Task
+from jaxtrees.engine.plan import MAX_BINS, MAX_CLASSES, MAX_ROWS
+from jaxtrees.engine.sampling import Sampler
+
+
+class Recipe(NamedTuple):
+    """Settings resolved for one shape of data."""
+
+    task: Task
+    #: One entry, shared by all trees.
+    limits: Limits
+    sampler: Sampler
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeSettings:
+    """How to grow one tree. docs/python.md describes each field."""
+
+    criterion: str | Impurity | Criterion | None = None
+    max_features: int | float | str | None = None
+    max_depth: int | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_impurity_decrease: float = 0.0
+    max_bins: int = 256
+    feature_weights: Any = None
+    bootstrap: bool = False
+    sampler: Sampler | None = None
+
+    def resolve(self, rows: int, features: int, n_classes: int | None) -> Recipe:
+        """Raise a ValueError that names the first setting that is wrong for such data."""
+        check_size(rows, features, n_classes)
+        depth = MAX_ROWS if self.max_depth is None else self.max_depth
+        limits = Limits(
+            _entry(_max_features(self.max_features, features), np.int32),
+            _entry(whole("max_depth", depth, 1), np.int32),
+            _entry(_row_count("min_samples_split", self.min_samples_split, 2, rows), np.int32),
+            _entry(_row_count("min_samples_leaf", self.min_samples_leaf, 1, rows), np.int32),
+            _entry(non_negative("min_impurity_decrease", self.min_impurity_decrease), np.float64),
+            _feature_weights(self.feature_weights, features),
+        )
+        max_bins = whole("max_bins", self.max_bins, 2, MAX_BINS)
+        task = Task(_criterion(self.criterion, n_classes), n_classes, max_bins)
+        return Recipe(task, limits, self._sampler())
+
+    def _sampler(self) -> Sampler:
+        if not isinstance(self.bootstrap, bool | np.bool_):
+            raise ValueError(f"bootstrap must be True or False, not {self.bootstrap!r}.")
+        if self.sampler is None:
+            return sampling.bootstrap if self.bootstrap else sampling.every_row
+        if not callable(self.sampler):
+            raise ValueError(f"sampler must be a function of (key, y), not {self.sampler!r}.")
+        return self.sampler
+
+
+def check_size(rows: int, features: int, n_classes: int | None) -> None:
+    """Refuse data that is empty, or past the engine's limits."""
+    if not rows or not features:
+        raise ValueError(f"X is empty: it has {rows} rows and {features} features.")
+    if rows > MAX_ROWS:
+        raise ValueError(f"X has {rows:,} rows, and the limit is {MAX_ROWS:,}.")
+    if n_classes is not None and whole("n_classes", n_classes, 1) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {n_classes:,} classes, and the limit is {MAX_CLASSES:,}. "
+            "If it holds measurements, use regression."
+        )
+
+
+def is_traced(value: object) -> bool:
+    """Whether a value belongs to a caller's `jit` or `vmap`, and so cannot be checked."""
+    return isinstance(value, jax.core.Tracer)
+
+
+def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    """Check that a setting is a whole number in a range."""
+    if is_traced(value) and jnp.issubdtype(value.dtype, jnp.integer):
+        return jnp.maximum(value, least)  # type: ignore[return-value]
+    value = _scalar(value)
+    if not isinstance(value, Integral) or isinstance(value, bool) or not least <= int(value) <= most:
+        span = f"at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise ValueError(f"{name} must be a whole number, {span}, not {value!r}.")
+    return int(value)
+
+
+def non_negative(name: str, value: Any) -> float:
+    """Check that a setting is a finite number, at least 0."""
+    value = _scalar(value)
+    if not is_traced(value) and not (isinstance(value, Real) and 0 <= float(value) < math.inf):
+        raise ValueError(f"{name} must be a number, at least 0, not {value!r}.")
+    return value
+
+
+def _scalar(value: Any) -> Any:
+    concrete = isinstance(value, np.ndarray | np.generic | jax.Array) and not is_traced(value)
+    return value.item() if concrete and value.ndim == 0 else value
+
+
+def _share(name: str, value: Any) -> float | None:
+    """A float stands for a share of the whole, as in scikit-learn."""
+    value = _scalar(value)
+    if not isinstance(value, float):
+        return None
+    if not 0 < value <= 1:
+        raise ValueError(f"{name} must be a whole number or a share in (0, 1], not {value!r}.")
+    return value
+
+
+def _entry(value: Any, dtype: type) -> Any:
+    if is_traced(value):
+        return value[None].astype(jax.dtypes.canonicalize_dtype(dtype))
+    return np.array([min(value, MAX_ROWS) if dtype is np.int32 else value], dtype)
+
+
+def _row_count(name: str, value: Any, least: int, rows: int) -> int:
+    share = _share(name, value)
+    return whole(name, value, least) if share is None else max(math.ceil(share * rows), least)
+
+
+def _max_features(value: Any, features: int) -> int:
+    if value is None:
+        return features
+    if isinstance(value, str):
+        if value not in ("sqrt", "log2"):
+            raise ValueError(f"max_features must be 'sqrt', 'log2' or a number, not {value!r}.")
+        return max(int(getattr(math, value)(features)), 1)
+    share = _share("max_features", value)
+    if share is None:
+        return whole("max_features", value, 1, features)
+    return max(int(share * features), 1)
+
+
+def _feature_weights(value: Any, features: int) -> Any:
+    if value is None:
+        return None
+    weights = value if is_traced(value) else np.asarray(value, np.float64)
+    if weights.shape != (features,):
+        raise ValueError(f"feature_weights has shape {weights.shape}, for {features} features.")
+    if not is_traced(value) and not (np.isfinite(weights).all() and weights.min() >= 0 < weights.max()):
+        raise ValueError("feature_weights must be finite, not negative, and not all 0.")
+    return (weights / weights.max())[None]
+
+
+def _criterion(value: Any, n_classes: int | None) -> Criterion:
+    named = criteria.REGRESSION if n_classes is None else criteria.CLASSIFICATION
+    if value is None:
+        return next(iter(named.values()))
+    if isinstance(value, str) and value in named:
+        return named[value]
+    if isinstance(value, Criterion):
+        if value.statistics is None and n_classes is None:
+            raise ValueError("A Criterion for regression needs its own statistics.")
+        return value
+    if callable(value) and n_classes is not None:
+        _check_impurity(value, n_classes)
+        return Criterion(ImpurityScore(value))
+    task = "regression" if n_classes is None else "classification"
+    own = "a Criterion" if n_classes is None else "an impurity function or a Criterion"
+    raise ValueError(f"For {task}, criterion must be one of {list(named)} or {own}, not {value!r}.")
+
+
+@lru_cache(maxsize=64)
+def _check_impurity(impurity: Impurity, n_classes: int) -> None:
+    """Catch the usual slip, 0 log 0, which would make the grower avoid every pure split."""
+    pure, even = np.eye(1, n_classes)[0], np.full(n_classes, 1 / n_classes)
+    with jax.ensure_compile_time_eval():
+        value = np.asarray(impurity(jnp.asarray(np.stack([pure, even]), jnp.float32)))
+    if value.shape != (2,):
+        raise ValueError(
+            f"criterion must map [..., classes] to [...], but it maps {(2, n_classes)} to "
+            f"{value.shape}. Reduce over the last axis only."
+        )
+    if not np.isfinite(value).all():
+        raise ValueError(
+            f"criterion gives {value[0]} for a pure node and {value[1]} for an even one. "
+            "Both must be finite; guard a logarithm with jax.scipy.special.xlogy."
+        )

@@ -1,0 +1,74 @@
+"""Row weights and statistics as integers, scaled within each node.
+
+Integer sums are exact, so they do not depend on the order in which a device adds them.
+"""
+
+from typing import NamedTuple, Protocol
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int, Shaped
+
+from jaxtrees.engine.criteria import Criterion
+from jaxtrees.engine.ops import exponent_above, from_ordinal, once, power_of_two, to_ordinal
+
+
+class Groups(Protocol):
+    """Rows grouped into nodes: the tiles of a step, or the leaves of a finished pool."""
+
+    @property
+    def count(self) -> Int[Array, " nodes"]: ...
+    def spread(self, x: Shaped[Array, "... nodes"]) -> Array: ...
+    def max(self, x: Array) -> Shaped[Array, "... nodes"]: ...
+    def sum(self, x: Array) -> Int[Array, "... nodes"]: ...
+
+
+class Fixed(NamedTuple):
+    """Fixed-point numbers: a row's value is `digits` times its node's `unit`."""
+
+    digits: Int[Array, "..."]
+    unit: Float[Array, "... nodes"]
+
+
+class Scaled(NamedTuple):
+    """Targets as a criterion sees them. The raw target is `centre + scale * y`."""
+
+    y: Shaped[Array, "..."]
+    centre: Float[Array, " nodes"]
+    scale: Float[Array, " nodes"]
+
+
+def to_fixed(groups: Groups, x: Float[Array, "..."], bits: int) -> Fixed:
+    """Scale by a power of two, which keeps whole numbers whole, until a node's sum fills `bits`."""
+    exponent = groups.max(exponent_above(jnp.abs(x))) + (32 - lax.clz(groups.count)) - bits
+    digits = jnp.rint(x * groups.spread(power_of_two(-exponent)))
+    return Fixed(digits.astype(jnp.int32 if bits < 32 else jnp.int64), power_of_two(exponent))
+
+
+def scale_targets(groups: Groups, criterion: Criterion, y: Shaped[Array, "..."]) -> Scaled:
+    """Map each node's targets into (-2, 2), if the criterion asks. A constant target maps to 0."""
+    if not criterion.standardize:
+        return Scaled(y, jnp.zeros(groups.count.shape), jnp.ones(groups.count.shape))
+    ordinal = to_ordinal(y)
+    high, low = from_ordinal(groups.max(ordinal)), from_ordinal(-groups.max(-ordinal))
+    # Halving first keeps the range of two huge targets finite.
+    exponent = exponent_above(high / 2 - low / 2)
+    shrink = power_of_two(-exponent - 1)
+    centre = jnp.where(high == low, high, high / 2 + low / 2)
+    y = (y - groups.spread(centre)) * groups.spread(shrink)
+    return Scaled(once(y), centre, 1 / shrink)
+
+
+def recentre(groups: Groups, y: Float[Array, "..."], real: Array) -> Float[Array, "..."]:
+    """Subtract each node's rough mean, so that beside an outlier float32 scores still differ."""
+    total = groups.sum(jnp.where(real, y * 2.0**24, 0).astype(jnp.int64))
+    return y - groups.spread(total / jnp.maximum(groups.count, 1) * 2.0**-24)
+
+
+def row_statistics(
+    groups: Groups, criterion: Criterion, y: Array, weight: Float[Array, "..."], bits: int
+) -> Fixed | None:
+    """The criterion's weighted statistics, on a leading axis. None stands for class indicators."""
+    if criterion.statistics is None:
+        return None
+    return to_fixed(groups, jnp.moveaxis(criterion.statistics(y), -1, 0) * weight[None], bits)

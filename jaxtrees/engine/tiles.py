@@ -1,0 +1,75 @@
+"""The rows of one step, laid out as `[width, tiles]` so that kernels vectorise across tiles."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Int, Shaped
+
+from jaxtrees.engine.ops import iota, once, prefix_sum, put, take
+from jaxtrees.engine.plan import Stage
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """Which node owns each tile, with reductions from rows to nodes and back."""
+
+    stage: Stage
+    #: Rows per node: 0 for a node that this step leaves in its queue.
+    count: Int[Array, " nodes"]
+    owner: Int[Array, " tiles"]
+    #: The first tile of each tile's node.
+    first: Int[Array, " tiles"]
+
+    @classmethod
+    def cover(cls, stage: Stage, count: Int[Array, " nodes"]) -> "Tiles":
+        """Give tiles to as many of the leading nodes as fit."""
+        if stage.single_tile:
+            return cls(stage, count, iota(stage.tiles), iota(stage.tiles))
+        spans = (count + (stage.width - 1)) // stage.width
+        ends = prefix_sum(spans)
+        count = jnp.where(ends <= stage.tiles, count, 0)
+        starts = jnp.where(count > 0, ends - spans, stage.tiles)
+        opens = put(jnp.zeros(stage.tiles, jnp.int32), starts, jnp.int32(1))
+        owner = prefix_sum(opens) - 1
+        return cls(stage, *once((count, owner, take(starts, owner))))
+
+    @property
+    def place(self) -> Int[Array, "width tiles"]:
+        """The place of each row within its node."""
+        lane = iota(self.stage.width)[:, None]
+        return (iota(self.stage.tiles) - self.first)[None] * self.stage.width + lane
+
+    def spread(self, x: Shaped[Array, "*batch nodes"]) -> Shaped[Array, "*batch 1 tiles"]:
+        """Give each row its node's value."""
+        if not self.stage.single_tile:
+            x = once(x.at[..., self.owner].get(mode="promise_in_bounds", wrap_negative_indices=False))
+        return x[..., None, :]
+
+    def max(self, x: Shaped[Array, "*batch width tiles"]) -> Shaped[Array, "*batch nodes"]:
+        """The largest value in each node."""
+        x = x.max(-2)
+        if self.stage.single_tile:
+            return once(x)
+        return jax.ops.segment_max(x.T, self.owner, self.stage.nodes, mode="promise_in_bounds").T
+
+    def sum(self, x: Int[Array, "*batch width tiles"]) -> Int[Array, "*batch nodes"]:
+        """The sum over each node."""
+        x = x.sum(-2, dtype=x.dtype)
+        if self.stage.single_tile:
+            return once(x)
+        return jax.ops.segment_sum(x.T, self.owner, self.stage.nodes, mode="promise_in_bounds").T
+
+    def count_before(
+        self, flag: Bool[Array, "width tiles"]
+    ) -> tuple[Int[Array, "width tiles"], Int[Array, " nodes"]]:
+        """How many earlier rows of its node are flagged, for each row; and each node's total."""
+        bit = jnp.uint32(1) << lax.iota(jnp.uint32, self.stage.width)[:, None]
+        mask = once(jnp.where(flag, bit, 0).sum(0, dtype=jnp.uint32))[None]
+        before = lax.population_count(mask & (bit - 1)).astype(jnp.int32)
+        in_tile = lax.population_count(mask).astype(jnp.int32)
+        if not self.stage.single_tile:
+            earlier = prefix_sum(in_tile[0]) - in_tile[0]
+            before += once(earlier - take(earlier, self.first))[None]
+        return before, self.sum(in_tile)

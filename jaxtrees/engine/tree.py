@@ -1,0 +1,34 @@
+"""The arrays of a fitted tree."""
+
+from typing import NamedTuple
+
+from jaxtyping import Array, Float, Int
+
+
+class Tree(NamedTuple):
+    """A tree of L leaves in L slots, or a stack of such trees.
+
+    Slot k holds the k-th leaf from the left, and the split that lies between leaves k - 1 and k.
+    A link names a node: k > 0 is split k, and ~k (always negative) is leaf k. Slot 0 has no split;
+    both of its links name the root. Slots past the last leaf are padding, with `rows` of 0.
+    """
+
+    #: The left and right child of each split.
+    children: Int[Array, "*trees slots 2"]
+    feature: Int[Array, "*trees slots"]
+    #: A row goes left when its feature is at most this.
+    threshold: Float[Array, "*trees slots"]
+    #: What each leaf predicts: class probabilities, or in regression a number, with no class axis.
+    value: Float[Array, "*trees slots classes"] | Float[Array, "*trees slots"]
+    #: The summed weight of each leaf's training rows, repeats included.
+    weight: Float[Array, "*trees slots"]
+    #: The number of distinct training rows in each leaf.
+    rows: Int[Array, "*trees slots"]
+
+
+class Forest(NamedTuple):
+    """Trees laid end to end without padding between them. Links count from a tree's own start."""
+
+    slots: Tree
+    #: Tree t fills slots `bounds[t]` to `bounds[t + 1] - 1`.
+    bounds: Int[Array, " trees+1"]

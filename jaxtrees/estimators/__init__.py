@@ -1,0 +1,1 @@
+"""Adapters to scikit-learn's interface: validation, encoding and labels, but no algorithms."""

@@ -1,0 +1,44 @@
+"""Check arrays on the host. Of a traced array, only the shape and type can be checked."""
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float, Shaped
+
+from jaxtrees.engine.settings import is_traced
+
+
+def as_features(X: ArrayLike) -> Float[Array, "rows features"]:
+    """X as a matrix of floats."""
+    X = _as_floats(X)
+    if X.ndim != 2:
+        raise ValueError(f"X must have the shape [rows, features], not {X.shape}.")
+    _check_finite("X", X)
+    return X
+
+
+def as_targets(y: ArrayLike, rows: int, n_classes: int | None) -> Shaped[Array, " rows"]:
+    """y as class indices, or as floats if `n_classes` is None."""
+    y = _as_floats(y) if n_classes is None else jnp.asarray(y)
+    if y.shape != (rows,):
+        raise ValueError(f"y must have one entry per row of X, ({rows},), not the shape {y.shape}.")
+    if n_classes is None:
+        _check_finite("y", y)
+        return y
+    if not is_traced(y):
+        wrong = np.setdiff1d(np.asarray(y), np.arange(n_classes))
+        if len(wrong):
+            raise ValueError(f"y must hold class indices from 0 to {n_classes - 1}, not {wrong[0]}.")
+    return y.astype(jnp.int32)
+
+
+def _as_floats(a: ArrayLike) -> Float[Array, "..."]:
+    a = jnp.asarray(a)
+    if a.dtype in (jnp.float32, jnp.float64):
+        return a
+    return a.astype(float)
+
+
+def _check_finite(name: str, a: Float[Array, "..."]) -> None:
+    if not is_traced(a) and not np.isfinite(a).all():
+        where = np.argwhere(~np.isfinite(a))[0].tolist()
+        raise ValueError(f"{name}{where} is {np.asarray(a)[tuple(where)]} as {a.dtype}.")

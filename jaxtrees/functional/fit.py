@@ -1,0 +1,86 @@
+"""Fit a tree or a forest."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float, Key, Shaped
+
+from jaxtrees.engine.inputs import Limits, Roots, Table, Task
+from jaxtrees.engine.plan import platform
+from jaxtrees.engine.ranking import rank_on_device
+from jaxtrees.engine.sampling import Sampler, counts_of, seed_of
+from jaxtrees.engine.settings import TreeSettings, whole
+from jaxtrees.engine.tree import Tree
+from jaxtrees.functional.checks import as_features, as_targets
+from jaxtrees.functional.pooled import Job, pooled_grower
+
+
+def fit_tree(
+    key: Array, X: ArrayLike, y: ArrayLike, *, n_classes: int | None = None, **params: Any
+) -> Tree:
+    """Fit one tree. By default it is fully grown, on all rows and all features.
+
+    Args:
+        key: A JAX random key.
+        X: Features, `[rows, features]`.
+        y: Class indices below `n_classes`, or targets to regress if that is None.
+        **params: Fields of `TreeSettings`. The numeric limits may be traced.
+
+    >>> X, y = jnp.array([[0, 0], [0, 1], [1, 0], [1, 1]]), jnp.array([0, 1, 1, 0])
+    >>> int((fit_tree(jax.random.key(0), X, y, n_classes=2).rows > 0).sum())  # leaves
+    4
+    """
+    return _fit(key, X, y, None, n_classes, params)
+
+
+def fit_forest(
+    key: Array,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    n_estimators: int,
+    n_classes: int | None = None,
+    **params: Any,
+) -> Tree:
+    """Fit a random forest: `fit_tree` for each key of `jax.random.split(key, n_estimators)`.
+
+    Two defaults differ from `fit_tree`'s: `bootstrap=True`, and in classification
+    `max_features="sqrt"`.
+    """
+    params = {"bootstrap": True, "max_features": None if n_classes is None else "sqrt"} | params
+    return _fit(key, X, y, whole("n_estimators", n_estimators, 1), n_classes, params)
+
+
+def _fit(
+    key: Array,
+    X: ArrayLike,
+    y: ArrayLike,
+    trees: int | None,
+    n_classes: int | None,
+    params: dict[str, Any],
+) -> Tree:
+    X = as_features(X)
+    task, limits, sampler = TreeSettings(**params).resolve(len(X), X.shape[1], n_classes)
+    y = as_targets(y, len(X), n_classes)
+    return _fit_checked(key, X, y, limits, trees, task, sampler, platform())
+
+
+@partial(jax.jit, static_argnames=("trees", "task", "sampler", "platform"))
+def _fit_checked(
+    key: Key[Array, ""] | Array,
+    X: Float[Array, "rows features"],
+    y: Shaped[Array, " rows"],
+    limits: Limits,
+    trees: int | None,
+    task: Task,
+    sampler: Sampler,
+    platform: str,
+) -> Tree:
+    keys = key[None] if trees is None else jax.random.split(key, trees)
+    weight = jax.vmap(lambda key: counts_of(sampler, key, y))(keys)
+    first = jnp.zeros(len(keys), jnp.int32)
+    roots = Roots(jax.vmap(seed_of)(keys), first, first)
+    stack = pooled_grower(task, platform)(Job(Table(*rank_on_device(X), y), weight, roots, limits))
+    return jax.tree.map(lambda a: a[0], stack) if trees is None else stack

@@ -1,0 +1,61 @@
+"""Predict with a tree or a forest."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float
+
+from jaxtrees.engine.ops import iota, take
+from jaxtrees.engine.plan import platform
+from jaxtrees.engine.settings import is_traced
+from jaxtrees.engine.traverse import fold_trees, pairs_per_step
+from jaxtrees.engine.tree import Tree
+from jaxtrees.functional.checks import as_features
+
+
+def predict(model: Tree, X: ArrayLike) -> Float[Array, "rows *classes"]:
+    """The mean over a model's trees: targets `[rows]`, or probabilities `[rows, classes]`."""
+    return _predict(model, _checked(model, X), True, platform())
+
+
+def predict_trees(forest: Tree, X: ArrayLike) -> Float[Array, "trees rows *classes"]:
+    """Each tree's own prediction, on a leading axis."""
+    return _predict(forest, _checked(forest, X), False, platform())
+
+
+def _checked(model: Tree, X: ArrayLike) -> Float[Array, "rows features"]:
+    if model.rows.ndim > 2:
+        raise ValueError(
+            f"The model is a stack of forests, {model.rows.shape[:-1]}. Map over it with jax.vmap."
+        )
+    X = as_features(X)
+    if not is_traced(model.feature) and np.asarray(model.feature).max() >= X.shape[1]:
+        needed = np.asarray(model.feature).max() + 1
+        raise ValueError(f"X has {X.shape[1]} features, and the model uses at least {needed}.")
+    return X
+
+
+@partial(jax.jit, static_argnames=("mean", "platform"))
+def _predict(model: Tree, X: Float[Array, "rows features"], mean: bool, platform: str) -> Array:
+    size = model.rows.shape[-1]
+    trees, dtype = model.rows.size // size, jnp.result_type(X, model.threshold)
+    slots = jax.tree.map(lambda a: a.reshape(-1, *a.shape[model.rows.ndim :]), model)
+    slots = slots._replace(threshold=slots.threshold.astype(dtype))
+    pairs = pairs_per_step(platform)
+
+    def visit(out: Array, tree: Array, leaf: Array) -> Array:
+        value = take(slots.value, leaf)
+        return out + value[None] if mean else out.at[tree].set(value)
+
+    def block(X: Float[Array, "block features"]) -> Array:
+        out = jnp.zeros((1 if mean else trees, len(X), *slots.value.shape[1:]), slots.value.dtype)
+        return fold_trees(slots, iota(trees) * size, trees, X, pairs, visit, out)
+
+    blocks = max(-(-len(X) // pairs), 1)
+    length = max(-(-len(X) // blocks), 1)
+    rows = jnp.pad(X.astype(dtype), ((0, blocks * length - len(X)), (0, 0)))
+    out = jnp.moveaxis(jax.lax.map(block, rows.reshape(blocks, length, -1)), 0, 1)
+    out = out.reshape(len(out), -1, *out.shape[3:])[:, : len(X)]
+    return out[0] / trees if mean else out
