@@ -51,7 +51,7 @@ class Grower:
 
     def batches(self, trees: range) -> Iterator[Forest]:
         """Grow trees in order on this thread. Each batch comes back as unpadded NumPy arrays."""
-        task = replace(self.recipe.task, ties=self.sets.ties)
+        task = replace(self.recipe.task, ties=self.sets.ties, levels=self.sets.levels)
         while trees:
             weight, roots = self._draw(trees)
             slots, bounds = jax.device_get(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -10,8 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from jaxtrees.batching import runtime
-from jaxtrees.batching.runtime import ALIGNMENT, aligned_zeros, kernel, padded, to_device
+from jaxtrees.batching.runtime import ALIGNMENT, aligned_zeros, device_threads, kernel, map_threads, padded, to_device
 from jaxtrees.engine.ops import take
 from jaxtrees.engine.plan import bucket, platform
 from jaxtrees.engine.traverse import fold_trees, pairs_per_step
@@ -76,34 +75,20 @@ class Predictor:
                 total = _add_values(window, X, total, rebase, shrink, platform())
             return np.asarray(total.base) + np.asarray(total.offsets) / (shrink * len(self))
 
-        return self._by_blocks(block, X, threads)
+        return np.concatenate(_map_blocks(block, X, threads))[: len(X)]
 
-    def apply(self, X: Rows, threads: int = 1) -> Int[np.ndarray, "rows trees"]:
-        """The leaf that each row reaches in each tree, counted from the tree's left."""
+    def leaves(self, X: Rows, threads: int = 1) -> Iterator[Int[np.ndarray, "trees rows"]]:
+        """The leaf that each row reaches in each tree, counted from the left, in runs of trees."""
+        for window in self._windows:
+            blocks = _map_blocks(partial(_window_leaves, window), X, threads)
+            yield np.concatenate(blocks, 1)[:, : len(X)]
 
-        def block(X: Array) -> np.ndarray:
-            leaves = [
-                np.asarray(_leaves(window, X, platform()))[: int(window.trees)]
-                for window in self._windows
-            ]
-            return np.concatenate(leaves).T
-
-        return self._by_blocks(block, X, threads)
-
-    def each_tree(self, X: Rows, threads: int = 1) -> Float[np.ndarray, "trees rows *classes"]:
-        """Every tree's own prediction."""
-        slot = self.apply(X, threads).T + np.asarray(self.forest.bounds)[:-1, None]
-        return np.take(self.forest.slots.value, slot, axis=0)
-
-    def _by_blocks(self, function: Callable[[Array], Any], X: Rows, threads: int) -> np.ndarray:
-        size = _block_size(len(X))
-
-        def run(first: int) -> np.ndarray:
-            rows = X[first : first + size]
-            return function(to_device(padded(rows, size, np.float64)))[: len(rows)]  # type: ignore[arg-type]
-
-        threads = runtime.device_threads(threads)
-        return np.concatenate(list(runtime.map_threads(run, range(0, len(X), size), threads)))
+    def values(self, X: Rows, threads: int = 1) -> Iterator[Float[np.ndarray, "trees rows *c"]]:
+        """Each tree's own prediction, in runs of trees."""
+        start = np.asarray(self.forest.bounds)[:-1, None]
+        for leaf in self.leaves(X, threads):
+            yield np.take(self.forest.slots.value, leaf + start[: len(leaf)], axis=0)
+            start = start[len(leaf) :]
 
     @cached_property
     def _windows(self) -> list[Window]:
@@ -112,7 +97,7 @@ class Predictor:
     def _cut(self) -> Iterator[Window]:
         slots, bounds = self.forest.slots, np.asarray(self.forest.bounds)
         leaves = bucket(self.most_leaves, 64)
-        size = max(min(32 * leaves, 2**22 // bucket(sum(self._classes) + 4)), leaves + ALIGNMENT)
+        size = max(min(32 * max(leaves, 2**10), 2**22 // bucket(sum(self._classes) + 4)), leaves + ALIGNMENT)
         tree = 0
         while tree < len(self):
             # Aligned slices share the forest's memory on a CPU. Only the last one needs padding.
@@ -126,10 +111,19 @@ class Predictor:
             tree = end
 
 
-def _block_size(rows: int) -> int:
-    """A few sizes serve every row count."""
+def _map_blocks(function: Callable[[Array], np.ndarray], X: Rows, threads: int) -> list[np.ndarray]:
+    """Apply a function to blocks of rows, the last one padded. A few sizes serve every X."""
     sizes = (4, 128, 2048) if platform() == "cpu" else (128, 2**13, 2**18)
-    return max((size for size in sizes if size <= 2 * rows), default=sizes[0])
+    size = max((size for size in sizes if size <= 2 * len(X)), default=sizes[0])
+
+    def run(first: int) -> np.ndarray:
+        return function(to_device(padded(X[first : first + size], size, np.float64)))  # type: ignore[arg-type]
+
+    return list(map_threads(run, range(0, len(X), size), device_threads(threads)))
+
+
+def _window_leaves(window: Window, X: Array) -> Int[np.ndarray, "trees rows"]:
+    return np.asarray(_leaves(window, X, platform()))[: int(window.trees)]
 
 
 class _Total(NamedTuple):

@@ -23,6 +23,8 @@ class TrainingSets:
     capacity: int
     #: Whether any feature repeats a value within a set.
     ties: bool
+    #: A bound on the number of distinct values in a feature.
+    levels: int
 
     @classmethod
     def rank(
@@ -50,6 +52,7 @@ class TrainingSets:
         levels = np.concatenate(list(map_threads(rank_block, range(0, d, width), threads)))
         targets = aligned_zeros((sets, capacity), np.float64 if y.dtype.kind == "f" else np.int32)
         targets[:, :n] = y
-        narrow = ranks.reshape(-1, d).astype(rank_dtype(bucket(int(levels.max()))), copy=False)
+        bound = next((size for size in (2, 16, 2**8, 2**16) if levels.max() <= size), 2**31)
+        narrow = ranks.reshape(-1, d).astype(rank_dtype(min(bound, capacity)), copy=False)
         table = Table(narrow, values.reshape(-1, d), targets.ravel())  # type: ignore[arg-type]
-        return cls(to_device(table), n, capacity, bool(levels.min() < n))
+        return cls(to_device(table), n, capacity, bool(levels.min() < n), bound)

@@ -95,13 +95,12 @@ def _leaf_values(
     statistics = sums.row_statistics(leaves, criterion, y, weight, 62)
     if statistics is None:
         counts = jnp.zeros((size, task.n_classes or 1), jnp.int64)
-        counts = counts.at[leaves.leaf, y].add(weights.digits, mode="drop")
-        totals = counts * weights.unit[:, None]
+        totals = counts.at[leaves.leaf, y].add(weights.digits, mode="drop").T * weights.unit[None]
     else:
-        totals = (leaves.sum(statistics.digits) * statistics.unit).T
-    value = centre[:, None] + scale[:, None] * criterion.leaf_value(totals, total)
+        totals = leaves.sum(statistics.digits) * statistics.unit
     filled = leaves.count > 0
-    value = jnp.where(filled[:, None], value, 0)
+    value = centre[None] + scale[None] * criterion.leaf_value(totals, total)
+    value = jnp.where(filled[None], value, 0).T
     if value.shape[1] != (task.n_classes or 1):
         raise ValueError(
             f"The criterion's leaf_value gives {value.shape[1]} outputs, not {task.n_classes or 1}."

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Int
 
 from jaxtrees.engine.ops import once
+from jaxtrees.engine.plan import Binning
 from jaxtrees.engine.tiles import Tiles
 
 Rows = Int[Array, "width tiles"]
@@ -11,9 +12,13 @@ Rows = Int[Array, "width tiles"]
 
 def bin_rows(tiles: Tiles, rank: Rows) -> Rows:
     """Bins rise with the rank, and the lowest and highest rank of a node never share one."""
-    if tiles.stage.bins is None:
-        return once(_by_comparison(rank))
-    return once(_by_range(tiles, rank, tiles.stage.bins))
+    match tiles.stage.binning:
+        case Binning.RANK:
+            return rank
+        case Binning.PAIRS:
+            return once(_by_comparison(rank))
+        case Binning.RANGE:
+            return once(_by_range(tiles, rank, tiles.stage.bins))
 
 
 def _by_comparison(rank: Rows) -> Rows:

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import signature
 
+import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxtrees.information import impurity
 
-Sums = Float[Array, "*batch statistics"]
+Sums = Float[Array, "statistics *batch"]
 Weight = Float[Array, " *batch"]
 Impurity = Callable[[Float[Array, "*batch classes"]], Float[Array, " *batch"]]
 
 
 def weighted_mean(sums: Sums, weight: Weight) -> Sums:
     """The mean of each statistic: class proportions, or the mean target."""
-    return sums / weight[..., None]
+    return sums / weight[None]
 
 
 @dataclass(frozen=True)
@@ -22,14 +24,15 @@ class Criterion:
     """A rule for choosing splits and leaf values. All of its functions are JAX functions.
 
     The grower sums `weight * statistics(y)` over each side of a candidate split, and takes the
-    split with the highest `score(left) + score(right)`.
+    split with the highest `score(left) + score(right)`. Statistics lie on the first axis, which
+    leaves the last to the nodes, across which kernels vectorise.
 
     Attributes:
-        score: `(sums [..., S], weight [...]) -> [...]`. Higher is purer, and it grows in proportion
+        score: `(sums [S, ...], weight [...]) -> [...]`. Higher is purer, and it grows in proportion
             to the weight, as `-weight * impurity` does.
-        statistics: `y [...] -> [..., S]`. None stands for one indicator per class, which the grower
+        statistics: `y [...] -> [S, ...]`. None stands for one indicator per class, which the grower
             sums without building them.
-        leaf_value: `(sums [..., S], weight [...]) -> [..., outputs]`.
+        leaf_value: `(sums [S, ...], weight [...]) -> [outputs, ...]`.
         standardize: Whether `statistics` sees targets that are centred and scaled within their
             node. That keeps precision at any scale and offset. It suits a criterion whose gain is
             in the target's units squared, and whose leaf value is in the target's units.
@@ -37,7 +40,7 @@ class Criterion:
 
     score: Callable[[Sums, Weight], Weight]
     statistics: Callable[[Array], Sums] | None = None
-    leaf_value: Callable[[Sums, Weight], Float[Array, "*batch outputs"]] = weighted_mean
+    leaf_value: Callable[[Sums, Weight], Float[Array, "outputs *batch"]] = weighted_mean
     standardize: bool = False
 
 
@@ -48,16 +51,20 @@ class ImpurityScore:
     impurity: Impurity
 
     def __call__(self, sums: Sums, weight: Weight) -> Weight:
-        return -weight * self.impurity(weighted_mean(sums, weight))
+        p = weighted_mean(sums, weight)
+        # Moving the classes to the last axis costs a transpose, which an `axis` argument saves.
+        if "axis" in signature(self.impurity).parameters:
+            return -weight * self.impurity(p, axis=0)  # type: ignore[call-arg]
+        return -weight * self.impurity(jnp.moveaxis(p, 0, -1))
 
 
 def _target(y: Float[Array, " *batch"]) -> Sums:
-    return y[..., None]
+    return y[None]
 
 
 def _explained_squares(sums: Sums, weight: Weight) -> Weight:
     """Σ w y² is the same for every split, so the squared error falls as (Σ w y)² / Σ w rises."""
-    return sums[..., 0] * (sums[..., 0] / weight)
+    return sums[0] * (sums[0] / weight)
 
 
 CLASSIFICATION = {

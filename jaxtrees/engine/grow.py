@@ -44,7 +44,7 @@ def grow(
     or of one entry for all.
     """
     bags = Bags.pack(weight, size)
-    stages = plan_stages(weight.shape[1], size, task.n_classes or 2, task.max_bins, platform)
+    stages = plan_stages(weight.shape[1], size, task, platform)
     start, tree = bags.bounds[:-1], iota(len(roots.seed))
     count = bags.bounds[1:] - start
     nodes = Nodes(start, count, 2 * start + 1, roots.seed.astype(jnp.int32), 0 * tree, tree)
@@ -122,12 +122,10 @@ def _side_ranges(
     tiles: Tiles, splits: Splits, label: Int[Array, "width tiles"]
 ) -> tuple[Shaped[Array, "2 nodes"], Shaped[Array, "2 nodes"]]:
     """The least and greatest label on the left and on the right of each split."""
-    side = splits.left[None] == jnp.array([True, False])[:, None, None]
     lowest = jnp.iinfo(label.dtype).min
-    return (
-        ~tiles.max(jnp.where(side, ~label[None], lowest)),
-        tiles.max(jnp.where(side, label[None], lowest)),
-    )
+    sides = (splits.left, ~splits.left)
+    low = [~tiles.max(jnp.where(side, ~label, lowest)) for side in sides]
+    return jnp.stack(low), jnp.stack([tiles.max(jnp.where(side, label, lowest)) for side in sides])
 
 
 def _children(nodes: Nodes, n_left: Int[Array, " nodes"]) -> Nodes:

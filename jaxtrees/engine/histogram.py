@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
@@ -61,12 +60,12 @@ class Histograms:
 
     @property
     def bins(self) -> int:
-        return self.tiles.stage.bins or self.tiles.stage.width
+        return self.tiles.stage.bins
 
     @property
     def index_bits(self) -> int:
         """The low bits of a merit that name its bin; the same in all stages that search alike."""
-        return ((self.tiles.stage.bins or SMALL) - 1).bit_length()
+        return (self.tiles.stage.resolution - 1).bit_length()
 
     @property
     def planes(self) -> int:
@@ -93,8 +92,7 @@ class Histograms:
             word = words[0]
             totals = words[1:].astype(dtype) * self.statistic_unit.astype(dtype)[:, None]
         weight = (word >> self.count_bits).astype(dtype) * weight_unit
-        # Mapping, unlike a transpose, leaves the nodes on the last axis, where they vectorise.
-        score = jax.vmap(jax.vmap(self.task.criterion.score, (1, 0)), (1, 0))(totals, weight)
+        score = self.task.criterion.score(totals, weight)
         return score.astype(dtype), (word & ((1 << self.count_bits) - 1)).astype(jnp.int32)
 
     def best_merit(

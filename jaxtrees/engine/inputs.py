@@ -81,6 +81,8 @@ class Task:
     max_bins: int
     #: False promises that no feature repeats a value, which saves compiling `skip_constant`.
     ties: bool = True
+    #: No rank reaches this. A low bound shrinks the histograms, and changes no tree.
+    levels: int = 2**31
 
 
 def of_trees(limit: Shaped[Array, "trees ..."], tree: Int[Array, " n"]) -> Shaped[Array, "n ..."]:

@@ -1,8 +1,11 @@
 """Size classes of nodes, and how much of each one step takes."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import jax
+
+from jaxtrees.engine.inputs import Task
 
 #: Nodes up to this size try every threshold. It is also the widest tile: one bit per row in 32.
 SMALL = 32
@@ -16,9 +19,20 @@ MAX_BINS = 2**13
 MAX_CLASSES = 2**12
 
 
+class Binning(Enum):
+    """How a node's ranks become bins."""
+
+    #: The node's own range of ranks is cut evenly.
+    RANGE = auto()
+    #: The rank is the bin, since the whole table has so few values.
+    RANK = auto()
+    #: Rows are compared in pairs, so each value has a bin of its own.
+    PAIRS = auto()
+
+
 @dataclass(frozen=True)
 class Stage:
-    """One size class. Only `bins` and `precise` bear on the split that a node gets."""
+    """One size class. Only `resolution` and `precise` bear on the split that a node gets."""
 
     #: It takes the nodes that have more rows than this and that no earlier stage took.
     floor: int
@@ -27,8 +41,10 @@ class Stage:
     #: Tiles and nodes per step.
     tiles: int
     nodes: int
-    #: Histogram bins over the node's own range of ranks. None gives each value a bin of its own.
-    bins: int | None
+    #: The most bins that such a node may use, and how many this table and width can fill.
+    resolution: int
+    bins: int
+    binning: Binning
     #: Whether scores are float64 rather than float32.
     precise: bool
 
@@ -49,25 +65,29 @@ def bucket(n: int, least: int = 1) -> int:
     return max(1 << max(n - 1, 0).bit_length(), least)
 
 
-def plan_stages(
-    rows: int, pool: int, statistics: int, max_bins: int, platform: str
-) -> tuple[Stage, ...]:
+def plan_stages(rows: int, pool: int, task: Task, platform: str) -> tuple[Stage, ...]:
     """Choose stages, largest nodes first, for trees of up to `rows` rows that share a `pool`."""
     # A CPU step stays in cache. A GPU step must outlast the launch of its hundred kernels.
     step, cells = (4096, 2**18) if platform == "cpu" else (2**21, 2**27)
     step = min(step, bucket(pool, 2 * SMALL))
 
-    def stage(floor: int, ceiling: int, width: int, bins: int | None, typical: int) -> Stage:
-        nodes = max(min(max(step, ceiling) // typical, cells // (statistics * (bins or width))), 2)
+    def stage(floor: int, ceiling: int, resolution: int, typical: int) -> Stage:
+        width, small = min(typical, SMALL), floor < SMALL
+        bins, binning = (width, Binning.PAIRS) if small else (resolution, Binning.RANGE)
+        if task.levels <= bins:
+            bins, binning = task.levels, Binning.RANK
+        nodes = max(min(max(step, ceiling) // typical, cells // ((task.n_classes or 2) * bins)), 2)
         # The largest node must fit one step, or its queue would never drain.
         tiles = max(-(-ceiling // width), nodes * typical // width)
-        return Stage(floor, width, tiles, nodes, bins, precise=floor >= MEDIUM)
+        if tiles > 512 and not small:
+            tiles += 16  # At a stride of a power of two, a tile's rows evict each other from cache.
+        return Stage(floor, width, tiles, nodes, resolution, bins, binning, floor >= MEDIUM)
 
     stages = [
-        stage(MEDIUM, rows, SMALL, max_bins, 2 * MEDIUM),
-        stage(SMALL, min(rows, MEDIUM), SMALL, min(max_bins, MEDIUM_BINS), (4 if rows > 256 else 2) * SMALL),
-        stage(8, SMALL, SMALL, None, SMALL),
-        stage(1, 8, 8, None, 8),
+        stage(MEDIUM, rows, task.max_bins, 2 * MEDIUM),
+        stage(SMALL, min(rows, MEDIUM), min(task.max_bins, MEDIUM_BINS), 128 if rows > 256 else 64),
+        stage(8, SMALL, SMALL, SMALL),
+        stage(1, 8, SMALL, 8),
     ]
     return tuple(s for s in stages if s.floor < max(rows, 2))
 

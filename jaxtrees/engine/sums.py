@@ -71,4 +71,4 @@ def row_statistics(
     """The criterion's weighted statistics, on a leading axis. None stands for class indicators."""
     if criterion.statistics is None:
         return None
-    return to_fixed(groups, jnp.moveaxis(criterion.statistics(y), -1, 0) * weight[None], bits)
+    return to_fixed(groups, criterion.statistics(y) * weight[None], bits)

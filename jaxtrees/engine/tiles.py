@@ -49,16 +49,16 @@ class Tiles:
 
     def max(self, x: Shaped[Array, "*batch width tiles"]) -> Shaped[Array, "*batch nodes"]:
         """The largest value in each node."""
-        x = x.max(-2)
+        x = once(x.max(-2))
         if self.stage.single_tile:
-            return once(x)
+            return x
         return jax.ops.segment_max(x.T, self.owner, self.stage.nodes, mode="promise_in_bounds").T
 
     def sum(self, x: Int[Array, "*batch width tiles"]) -> Int[Array, "*batch nodes"]:
         """The sum over each node."""
-        x = x.sum(-2, dtype=x.dtype)
+        x = once(x.sum(-2, dtype=x.dtype))
         if self.stage.single_tile:
-            return once(x)
+            return x
         return jax.ops.segment_sum(x.T, self.owner, self.stage.nodes, mode="promise_in_bounds").T
 
     def count_before(

@@ -51,12 +51,12 @@ class TreeModel(BaseEstimator):
     def apply(self, X: Any) -> Int[np.ndarray, "rows trees"]:
         """The leaf that each row reaches in each tree, numbered from the tree's left."""
         X = self._features(X)
-        return self.predictor_.apply(X, thread_count(self.n_jobs))
+        return np.concatenate(list(self.predictor_.leaves(X, thread_count(self.n_jobs)))).T
 
     def predict_trees(self, X: Any) -> Float[np.ndarray, "trees rows *classes"]:
         """Each tree's own prediction: targets, or class probabilities in `classes_` order."""
         X = self._features(X)
-        return self.predictor_.each_tree(X, thread_count(self.n_jobs))
+        return np.concatenate(list(self.predictor_.values(X, thread_count(self.n_jobs))))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictor_")

@@ -1,21 +1,32 @@
 """Impurity of class proportions: the formulas that trees and feature scores share."""
 
 import math
+from functools import reduce
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+#: Up to this many classes are combined one by one. XLA fuses that into the surrounding loop, and
+#: on a CPU it runs several times as fast as a reduction over so short an axis.
+_UNROLLED = 32
 
-def entropy(p: Float[Array, "*batch classes"]) -> Float[Array, " *batch"]:
+
+def _over_classes(combine: jnp.ufunc, x: Float[Array, "..."], axis: int) -> Float[Array, "..."]:
+    if x.shape[axis] > _UNROLLED:
+        return combine.reduce(x, axis)
+    return reduce(combine, jnp.unstack(x, axis=axis))
+
+
+def entropy(p: Float[Array, "..."], axis: int = -1) -> Float[Array, "..."]:
     """Shannon entropy in bits, -Σ p log2 p, with 0 log 0 = 0."""
-    return (p * jnp.log(jnp.where(p > 0, p, 1))).sum(-1) * (-1 / math.log(2))
+    return _over_classes(jnp.add, p * jnp.log(jnp.where(p > 0, p, 1)), axis) * (-1 / math.log(2))
 
 
-def gini(p: Float[Array, "*batch classes"]) -> Float[Array, " *batch"]:
+def gini(p: Float[Array, "..."], axis: int = -1) -> Float[Array, "..."]:
     """The chance that two draws differ in class, Σ p (1 - p)."""
-    return (p * (1 - p)).sum(-1)
+    return _over_classes(jnp.add, p * (1 - p), axis)
 
 
-def misclassification(p: Float[Array, "*batch classes"]) -> Float[Array, " *batch"]:
+def misclassification(p: Float[Array, "..."], axis: int = -1) -> Float[Array, "..."]:
     """The error of always answering the likeliest class, 1 - max p."""
-    return 1 - p.max(-1)
+    return 1 - _over_classes(jnp.maximum, p, axis)

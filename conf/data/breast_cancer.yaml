@@ -1,0 +1,3 @@
+name: breast_cancer
+n_train: null
+n_test: null

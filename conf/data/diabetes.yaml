@@ -1,0 +1,3 @@
+name: diabetes
+n_train: null
+n_test: null

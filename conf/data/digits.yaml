@@ -1,0 +1,3 @@
+name: digits
+n_train: null
+n_test: null

@@ -1,0 +1,3 @@
+name: iris
+n_train: null
+n_test: null

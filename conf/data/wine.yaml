@@ -1,0 +1,3 @@
+name: wine
+n_train: null
+n_test: null

@@ -1,0 +1,14 @@
+# The parameters of RandomForestClassifier and RandomForestRegressor.
+name: forest
+n_estimators: 100
+criterion: default  # gini, or squared_error in regression
+max_features: default  # sqrt, or 1.0 in regression
+max_depth: null
+min_samples_split: 2
+min_samples_leaf: 1
+min_impurity_decrease: 0.0
+max_bins: 256
+feature_weights: null
+bootstrap: true
+sampler: null
+n_jobs: null

@@ -1,0 +1,9 @@
+# The default run: how the features drawn per node trade tree correlation against tree variance.
+model:
+  criterion: entropy
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      model.max_features: 1,2,5,10,30

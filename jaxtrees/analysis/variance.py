@@ -1,0 +1,90 @@
+"""Split the variance of a forest into what more trees remove and what they cannot.
+
+At a fixed test point, over training sets and tree seeds, the mean of B trees has the variance
+ρσ² + (1 - ρ)σ² / B. Every quantity here is summed over classes and averaged over test points.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxtrees.engine.settings import is_traced
+
+Values = Float[Any, " samples"]
+
+
+class VarianceComponents(NamedTuple):
+    """Unbiased estimates of the floor and σ², their ratio ρ, and jackknife standard errors."""
+
+    #: The correlation between two trees of one forest.
+    rho: float
+    #: σ², the variance of one tree.
+    tree_variance: float
+    #: ρσ², the variance of a forest with infinitely many trees.
+    floor: float
+    rho_se: float
+    tree_variance_se: float
+    floor_se: float
+
+    def ensemble_variance(self, n_trees: Any) -> Any:
+        """The variance that the law gives for a forest of this many trees."""
+        return self.floor + (self.tree_variance - self.floor) / n_trees
+
+
+def variance_components(P: Float[Any, "replicates trees points *classes"]) -> VarianceComponents:
+    """Estimate ρ, σ² and the floor from trees grown on independent training sets.
+
+    Args:
+        P: `P[r, b, x]` is the prediction at test point x of tree b on training set r. A last axis
+            may hold class probabilities.
+
+    ρ is NaN if no prediction varies. The standard errors need three training sets.
+
+    >>> shared, own = np.random.default_rng(0).normal(size=(2, 500, 20, 100))
+    >>> round(float(variance_components(shared[:, :1] + 2 * own).rho), 1)  # 1 / (1 + 4)
+    0.2
+    """
+    if not is_traced(P):
+        P = np.asarray(P, np.float64)
+        if not np.isfinite(P).all():
+            raise ValueError("P holds a value that is not finite.")
+    if P.ndim not in (3, 4) or min(P.shape[:2]) < 2 or not P.size:
+        raise ValueError(
+            "P must be [replicates, trees, points] or [replicates, trees, points, classes], with at "
+            f"least 2 replicates and 2 trees, not {P.shape}."
+        )
+    replicates, trees, points = P.shape[:3]
+    means = P.mean(1).reshape(replicates, -1)
+    within = P.var(1, ddof=1).reshape(replicates, -1).sum(1) / points
+    squares = ((means - means.mean(0, keepdims=True)) ** 2).sum(1) / points
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rest = squares.sum() - squares * replicates / (replicates - 1)
+        between_without = rest / (replicates - 2) if replicates > 2 else rest * np.nan
+    between = squares.sum() / (replicates - 1)
+    return _estimate(between, within.mean(), between_without, leave_one_out(within), trees)
+
+
+def components_from_rounds(between: Values, within: Values, trees: int) -> VarianceComponents:
+    """The same from independent rounds, each with its own variance between and within forests."""
+    without = leave_one_out(between), leave_one_out(within)
+    return _estimate(between.mean(), within.mean(), *without, trees)
+
+
+def leave_one_out(values: Values) -> Values:
+    """The mean of the others, for each value."""
+    return (values.sum() - values) / (len(values) - 1)
+
+
+def _estimate(
+    between: Any, within: Any, between_without: Values, within_without: Values, trees: int
+) -> VarianceComponents:
+    def components(between: Any, within: Any) -> tuple[Any, Any, Any]:
+        # A forest's mean still holds 1 / B of the variance within it. Noise can make the result
+        # negative, and clipping it would bias ρ upwards.
+        floor = between - within / trees
+        return floor / (floor + within), floor + within, floor
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        errors = [a.std() * (len(a) - 1) ** 0.5 for a in components(between_without, within_without)]
+        return VarianceComponents(*components(between, within), *errors)

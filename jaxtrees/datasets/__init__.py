@@ -1,0 +1,8 @@
+"""Data for studies: generators with a known true function, bundled tables, and users' files."""
+
+from jaxtrees.datasets.generators import Generated
+from jaxtrees.datasets.tables import Bundled, File, Labelled
+
+Data = Generated | Bundled | File
+
+__all__ = ["Bundled", "Data", "File", "Generated", "Labelled"]

@@ -1,0 +1,59 @@
+"""What all figures share: size, type, colours, labels, and how they are saved."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+STYLE: Any = {
+    "axes.grid": True,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "errorbar.capsize": 2,
+    "figure.constrained_layout.use": True,
+    "figure.titlesize": "medium",
+    "font.size": 9,
+    "grid.alpha": 0.25,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+    # A dollar sign in a user's file name stays a dollar sign.
+    "text.parse_math": False,
+}
+
+
+def colours(count: int) -> list[Any]:
+    """An ordered palette that survives grey printing and colour blindness."""
+    return list(mpl.colormaps["viridis"](np.linspace(0.05, 0.85, count)))
+
+
+def short(key: str) -> str:
+    """A config key without its group, unless it is the group."""
+    return key.split(".", 1)[-1]
+
+
+def label(row: pd.Series, keys: Iterable[str]) -> str:
+    """Name a job by the values that set it apart."""
+    return ", ".join(f"{short(key)} = {row[key]}" for key in keys if row[key] == row[key])
+
+
+def data_caption(table: pd.DataFrame) -> str:
+    """The data sets and training sizes behind a figure."""
+    paths = table.get("data.path", table["data"]).fillna(table["data"])
+    names = ", ".join(dict.fromkeys(Path(str(path)).name for path in paths))
+    sizes = ", ".join(f"{size:,}" for size in sorted(set(table["n_train"])))
+    return f"{names}; training sets of {sizes} rows"
+
+
+def save(figure: Figure, folder: Path, name: str) -> None:
+    """Write a figure as PNG and as PDF."""
+    folder.mkdir(exist_ok=True)
+    for suffix in ("png", "pdf"):
+        figure.savefig(folder / f"{name}.{suffix}")

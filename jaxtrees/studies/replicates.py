@@ -1,0 +1,132 @@
+"""Fixed test points, and rounds of training sets that are independent within each round."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float, Shaped
+
+from jaxtrees.batching.runtime import kernel
+from jaxtrees.batching.training import TrainingSets
+from jaxtrees.datasets import Data, Generated, Labelled
+
+#: More sets in a round would gain little precision, and leave fewer rounds for the error bars.
+_MOST_SETS = 10
+_MOST_TEST_POINTS = 2000
+
+
+class Points(NamedTuple):
+    """Where predictions are compared."""
+
+    X: Float[np.ndarray, "points features"]
+    #: The true function if it is known. Otherwise the targets, or one indicator per class.
+    target: Float[np.ndarray, "points *classes"]
+    #: The variance of the noise, if `target` is the true function.
+    noise: float | None
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Fresh rows from a generator."""
+
+    data: Generated
+    seed: int
+    sets_per_round: int
+    n_classes = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The rows and features of a training set."""
+        return self.data.n_train, self.data.n_features
+
+    @cached_property
+    def test(self) -> Points:
+        X, _, truth = jax.device_get(_sample(self.data, (self.data.n_test,), self.seed, 0))
+        return Points(X, truth, self.data.noise**2)
+
+    def sets(self, rounds: range) -> TrainingSets:
+        """The training sets of some rounds, in order."""
+        shape = (self.sets_per_round, self.data.n_train)
+        X, y, _ = zip(*(_sample(self.data, shape, self.seed, 1 + r) for r in rounds), strict=True)
+        return TrainingSets.rank(np.concatenate(X), np.concatenate(y))
+
+
+@kernel("data", "shape")
+def _sample(data: Generated, shape: tuple[int, ...], seed: int, stream: int) -> tuple[Array, ...]:
+    return data.sample(jax.random.fold_in(jax.random.key(seed), stream), shape)
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """Disjoint sets from a finite table, shuffled afresh for each round.
+
+    Sets that overlap would agree more than independent ones do, and understate ρ.
+    """
+
+    table: Labelled
+    seed: int
+    sets_per_round: int
+    n_train: int
+    n_test: int
+
+    @property
+    def n_classes(self) -> int | None:
+        return None if self.table.classes is None else len(self.table.classes)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The rows and features of a training set."""
+        return self.n_train, self.table.X.shape[1]
+
+    @cached_property
+    def _order(self) -> Shaped[np.ndarray, " rows"]:
+        return np.random.default_rng([self.seed, 0]).permutation(len(self.table.y))
+
+    @cached_property
+    def _whole(self) -> tuple[bool, int]:
+        whole = TrainingSets.rank(self.table.X[None], self.table.y[None])
+        return whole.ties, whole.levels
+
+    @cached_property
+    def test(self) -> Points:
+        rows = self._order[: self.n_test]
+        y = self.table.y[rows]
+        if self.n_classes is not None:
+            y = (y[:, None] == np.arange(self.n_classes)).astype(np.float64)
+        return Points(self.table.X[rows], y, None)
+
+    def sets(self, rounds: range) -> TrainingSets:
+        """The training sets of some rounds, in order."""
+        pool, shape = self._order[self.n_test :], (self.sets_per_round, self.n_train)
+        rows = np.concatenate(
+            [np.random.default_rng([self.seed, 1 + r]).choice(pool, shape, False) for r in rounds]
+        )
+        # What holds for the whole table holds for every part, and compiles once for them all.
+        ties, levels = self._whole
+        sets = TrainingSets.rank(self.table.X[rows], self.table.y[rows])
+        return replace(sets, ties=ties, levels=levels)
+
+
+def replicates_of(data: Data, replicates: int, seed: int) -> Draws | Partitions:
+    """Choose the sizes. A finite table holds out a fifth, and cuts the rest in two by default."""
+    wanted = min(max(replicates // 10, 2), _MOST_SETS)
+    if isinstance(data, Generated):
+        return Draws(data, seed, wanted)
+    rows = len(data.table.y)
+    n_test = data.n_test or min(max(rows // 5, 1), _MOST_TEST_POINTS)
+    largest = (rows - n_test) // 2
+    if largest < 2:
+        raise ValueError(
+            f"The table has {rows} rows. That is too few for {n_test} test points (data.n_test) and "
+            "two training sets of at least 2 rows."
+        )
+    n_train = data.n_train or largest
+    if n_train > largest:
+        raise ValueError(
+            f"data.n_train is {n_train}, and this table allows at most {largest}. Variance is "
+            "measured between training sets that share no row, because overlap understates ρ, and "
+            f"two must fit in the {rows - n_test} rows that {n_test} test points leave."
+        )
+    return Partitions(data.table, seed, min(wanted, (rows - n_test) // n_train), n_train, n_test)
