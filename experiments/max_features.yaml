@@ -1,4 +1,8 @@
 # The default run: how the features drawn per node trade tree correlation against tree variance.
+study:
+  replicates: 400
+  check_replicates: 400
+
 model:
   criterion: entropy
 

@@ -13,20 +13,12 @@ from jaxtyping import Array, Float, Int
 from jaxtrees.batching.runtime import ALIGNMENT, aligned_zeros, device_threads, kernel, map_threads, padded, to_device
 from jaxtrees.engine.ops import take
 from jaxtrees.engine.plan import bucket, platform
-from jaxtrees.engine.traverse import fold_trees, pairs_per_step
-from jaxtrees.engine.tree import Forest, Tree
+from jaxtrees.engine.traverse import Stack, pairs_per_step
+from jaxtrees.engine.tree import Forest
 
 #: The most trees in a window.
 _TREES = 256
 Rows = Float[np.ndarray, "rows features"]
-
-
-class Window(NamedTuple):
-    """A run of whole trees, within slots of a fixed length."""
-
-    slots: Tree
-    start: Int[Array, " capacity"]
-    trees: Int[Array, ""]
 
 
 def join(batches: Iterable[Forest]) -> Forest:
@@ -91,10 +83,10 @@ class Predictor:
             start = start[len(leaf) :]
 
     @cached_property
-    def _windows(self) -> list[Window]:
+    def _windows(self) -> list[Stack]:
         return list(self._cut())
 
-    def _cut(self) -> Iterator[Window]:
+    def _cut(self) -> Iterator[Stack]:
         slots, bounds = self.forest.slots, np.asarray(self.forest.bounds)
         leaves = bucket(self.most_leaves, 64)
         size = max(min(32 * max(leaves, 2**10), 2**22 // bucket(sum(self._classes) + 4)), leaves + ALIGNMENT)
@@ -107,7 +99,7 @@ class Predictor:
             if len(view.rows) < size:
                 view = jax.tree.map(lambda a: padded(a, size), view)
             start = padded(bounds[tree:end] - first, _TREES, np.int32)
-            yield to_device(Window(view, start, np.int32(end - tree)))  # type: ignore[arg-type]
+            yield to_device(Stack(view, start, np.int32(end - tree)))  # type: ignore[arg-type]
             tree = end
 
 
@@ -122,7 +114,7 @@ def _map_blocks(function: Callable[[Array], np.ndarray], X: Rows, threads: int) 
     return list(map_threads(run, range(0, len(X), size), device_threads(threads)))
 
 
-def _window_leaves(window: Window, X: Array) -> Int[np.ndarray, "trees rows"]:
+def _window_leaves(window: Stack, X: Array) -> Int[np.ndarray, "trees rows"]:
     return np.asarray(_leaves(window, X, platform()))[: int(window.trees)]
 
 
@@ -135,20 +127,16 @@ class _Total(NamedTuple):
 
 @kernel("platform")
 def _add_values(
-    window: Window, X: Array, total: _Total, rebase: bool, shrink: float, platform: str
+    window: Stack, X: Array, total: _Total, rebase: bool, shrink: float, platform: str
 ) -> _Total:
     def visit(total: _Total, tree: Array, leaf: Array) -> _Total:
         value = take(window.slots.value, leaf)
         base = jnp.where(rebase & (tree == 0), value, total.base)
         return _Total(base, total.offsets + (value * shrink - base * shrink))
 
-    return fold_trees(*window, X, pairs_per_step(platform), visit, total)
+    return window.fold(X, pairs_per_step(platform), visit, total)
 
 
 @kernel("platform")
-def _leaves(window: Window, X: Array, platform: str) -> Int[Array, "capacity rows"]:
-    def visit(leaves: Array, tree: Array, leaf: Array) -> Array:
-        return leaves.at[tree].set(leaf - window.start[tree])
-
-    leaves = jnp.zeros((len(window.start), len(X)), jnp.int32)
-    return fold_trees(*window, X, pairs_per_step(platform), visit, leaves)
+def _leaves(window: Stack, X: Array, platform: str) -> Int[Array, "capacity rows"]:
+    return window.leaves(X, pairs_per_step(platform)) - window.start[:, None]

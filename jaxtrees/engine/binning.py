@@ -12,18 +12,9 @@ Rows = Int[Array, "width tiles"]
 
 def bin_rows(tiles: Tiles, rank: Rows) -> Rows:
     """Bins rise with the rank, and the lowest and highest rank of a node never share one."""
-    match tiles.stage.binning:
-        case Binning.RANK:
-            return rank
-        case Binning.PAIRS:
-            return once(_by_comparison(rank))
-        case Binning.RANGE:
-            return once(_by_range(tiles, rank, tiles.stage.bins))
-
-
-def _by_comparison(rank: Rows) -> Rows:
-    """A row's bin is the number of smaller ranks in its tile, so each value has its own."""
-    return (rank[:, None] < rank[None]).sum(0, dtype=jnp.int32)
+    if tiles.stage.binning is Binning.RANGE:
+        return once(_by_range(tiles, rank, tiles.stage.bins))
+    return rank
 
 
 def _by_range(tiles: Tiles, rank: Rows, bins: int) -> Rows:

@@ -86,7 +86,7 @@ def _step(
     own = jax.tree.map(lambda limit: of_trees(limit, nodes.tree), limits)
 
     # A lane past the end of its node repeats the node's first row, so extremes need no mask.
-    real = tiles.place < tiles.spread(tiles.count)
+    real = tiles.real
     start = tiles.spread(nodes.start)
     entry = once(take(state.pool, start + jnp.where(real, tiles.place, 0)))
     row, weight = once((take(bags.row, entry), take(bags.weight, entry).astype(jnp.float64)))
@@ -95,7 +95,7 @@ def _step(
         y = y.astype(jnp.float64)
     row += tiles.spread(take(roots.x_offset, nodes.tree))
 
-    histograms = Histograms.prepare(tiles, task, y, weight, real)
+    histograms = Histograms.prepare(tiles, task, y, weight)
     splits = find_splits(histograms, table.ranks, row, nodes.seed, own)
     label = y if task.n_classes else to_ordinal(y)
     low, high = _side_ranges(tiles, splits, label)

@@ -1,5 +1,6 @@
 """Accumulate a histogram per node, and score every threshold of it."""
 
+import math
 from dataclasses import dataclass
 
 import jax.numpy as jnp
@@ -7,8 +8,8 @@ from jaxtyping import Array, Bool, Float, Int, Shaped
 
 from jaxtrees.engine import sums
 from jaxtrees.engine.inputs import Task
-from jaxtrees.engine.ops import from_ordinal, iota, once, prefix_sum, to_ordinal
-from jaxtrees.engine.plan import MAX_ROWS, SMALL
+from jaxtrees.engine.ops import add_at, from_ordinal, iota, once, prefix_sum, to_ordinal
+from jaxtrees.engine.plan import MAX_ROWS, SMALL, Binning
 from jaxtrees.engine.tiles import Tiles
 
 
@@ -26,6 +27,7 @@ class Histograms:
     #: What each row adds, and to which plane.
     digits: Int[Array, "adds width tiles"]
     plane: Int[Array, "adds width tiles"]
+    planes: int
     weight_unit: Float[Array, " nodes"]
     statistic_unit: Float[Array, "statistics nodes"] | None
     #: Multiplies a difference of scores into the units of the raw target.
@@ -38,9 +40,9 @@ class Histograms:
         task: Task,
         y: Shaped[Array, "width tiles"],
         weight: Float[Array, "width tiles"],
-        real: Bool[Array, "width tiles"],
     ) -> "Histograms":
-        """Rows that are not `real` add nothing."""
+        """Padding adds nothing."""
+        real = tiles.real
         narrow = tiles.stage.single_tile and not tiles.stage.precise
         bits, count_bits = (30, SMALL.bit_length()) if narrow else (62, MAX_ROWS.bit_length())
         weight = jnp.where(real, weight, 0)
@@ -52,11 +54,16 @@ class Histograms:
             y = sums.recentre(tiles, y, real)
         statistics = sums.row_statistics(tiles, task.criterion, y, weight, bits)
         if statistics is None:
-            plane, unit = y[None], None
+            plane, planes, unit = y[None], task.n_classes or 1, None
         else:
             digits, unit = jnp.concatenate([digits, statistics.digits]), statistics.unit
-            plane = iota(len(digits))[:, None, None]
-        return cls(tiles, task, count_bits, once(digits), plane, weights.unit, unit, scale * scale)
+            plane, planes = iota(len(digits))[:, None, None], len(digits)
+        if statistics is None and tiles.stage.binning is Binning.PAIRS:
+            plane = iota(planes)[:, None, None]
+            digits = jnp.where(plane == y[None], digits, 0)
+        return cls(
+            tiles, task, count_bits, once(digits), plane, planes, weights.unit, unit, scale * scale
+        )
 
     @property
     def bins(self) -> int:
@@ -67,17 +74,21 @@ class Histograms:
         """The low bits of a merit that name its bin; the same in all stages that search alike."""
         return (self.tiles.stage.resolution - 1).bit_length()
 
-    @property
-    def planes(self) -> int:
-        return (self.task.n_classes or 1) if self.statistic_unit is None else len(self.digits)
-
     def cumulate(self, bin_: Int[Array, "width tiles"]) -> Int[Array, "planes bins nodes"]:
-        """The sums over each node's rows at or below each bin."""
+        """The sums over the left side of each candidate: the rows at or below a bin, or a row."""
+        if self.tiles.stage.binning is Binning.PAIRS:
+            below = (bin_[:, None] <= bin_[None])[None]
+            return once(jnp.where(below, self.digits[:, :, None], 0).sum(1, dtype=self.digits.dtype))
         shape = (self.planes, self.bins, self.tiles.stage.nodes)
         cell = (self.plane * shape[1] + bin_[None]) * shape[2] + self.tiles.owner[None, None]
-        flat = jnp.zeros(shape[0] * shape[1] * shape[2], self.digits.dtype)
-        flat = flat.at[cell].add(self.digits, mode="promise_in_bounds", wrap_negative_indices=False)
+        flat = add_at(jnp.zeros(math.prod(shape), self.digits.dtype), cell, self.digits)
         return prefix_sum(flat.reshape(shape), axis=1)
+
+    def total(self, left: Int[Array, "planes bins nodes"]) -> Int[Array, "planes 1 nodes"]:
+        """The sums over all of each node's rows."""
+        if self.tiles.stage.binning is Binning.PAIRS:
+            return once(self.digits.sum(1, dtype=self.digits.dtype, keepdims=True))
+        return left[:, -1:]
 
     def score(
         self, words: Int[Array, "planes bins nodes"]
@@ -96,22 +107,32 @@ class Histograms:
         return score.astype(dtype), (word & ((1 << self.count_bits) - 1)).astype(jnp.int32)
 
     def best_merit(
-        self, left: Int[Array, "planes bins nodes"], min_leaf: Int[Array, " nodes"]
+        self,
+        left: Int[Array, "planes bins nodes"],
+        total: Int[Array, "planes 1 nodes"],
+        min_leaf: Int[Array, " nodes"],
     ) -> Int[Array, " nodes"]:
-        """Each node's best score and its bin, as one integer; the least integer if none is valid.
+        """Each node's best score and its place, as one integer; the least integer if none is valid.
 
-        The bin displaces the score's last bits, so that scores that differ by rounding tie, and
-        ties go to the lowest bin.
+        The place displaces the score's last bits, so that scores that differ by rounding tie, and
+        ties go to the lowest threshold. It is a bin, or in a small node a count of rows.
         """
-        (a, rows_left), (b, rows_right) = self.score(left), self.score(left[:, -1:] - left)
+        (a, rows_left), (b, rows_right) = self.score(left), self.score(total - left)
         score = to_ordinal(jnp.where(jnp.isnan(a + b), -jnp.inf, a + b))
         mask = (1 << self.index_bits) - 1
-        merit = ((score + mask // 2) | mask) - iota(self.bins)[:, None]
+        place = rows_left if self.tiles.stage.single_tile else iota(self.bins)[:, None]
+        merit = ((score + mask // 2) | mask) - place
         valid = jnp.minimum(rows_left, rows_right) >= min_leaf[None]
         return once(jnp.where(valid, merit, jnp.iinfo(merit.dtype).min)).max(0)
 
-    def last_left_bin(self, merit: Int[Array, " nodes"]) -> Int[Array, " nodes"]:
-        return (~merit & ((1 << self.index_bits) - 1)).astype(jnp.int32)
+    def goes_left(
+        self, merit: Int[Array, " nodes"], bin_: Int[Array, "width tiles"]
+    ) -> Bool[Array, "width tiles"]:
+        """Each row's side of the split that a merit names."""
+        place = (~merit & ((1 << self.index_bits) - 1)).astype(jnp.int32)
+        if self.tiles.stage.single_tile:
+            bin_ = ((bin_[:, None] <= bin_[None]) & self.tiles.real[:, None]).sum(0, dtype=jnp.int32)
+        return once(bin_ <= self.tiles.spread(place))
 
     def gain(self, merit: Int[Array, " nodes"], total: Int[Array, "planes 1 nodes"]) -> Float[Array, " nodes"]:
         """The fall in weighted impurity that a merit stands for."""

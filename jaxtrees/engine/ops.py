@@ -1,5 +1,7 @@
 """Array primitives that the kernels share, each written in the form that XLA runs fastest."""
 
+from typing import Any
+
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Shaped, UInt32
@@ -17,7 +19,31 @@ def put(
     a: Shaped[Array, "n ..."], i: Int[Array, "..."], values: Shaped[Array, "..."]
 ) -> Shaped[Array, "n ..."]:
     """`a[i] = values`, where an index past the end writes nothing."""
-    return a.at[i].set(values, mode="drop", wrap_negative_indices=False)
+    return _at(a, i).set(_flat(values, a, i), mode="drop", wrap_negative_indices=False)
+
+
+def add_at(
+    a: Shaped[Array, "n ..."], i: Int[Array, "..."], values: Shaped[Array, "..."]
+) -> Shaped[Array, "n ..."]:
+    """`a[i] += values`, where an index past the end adds nothing."""
+    return _at(a, i).add(_flat(values, a, i), mode="drop", wrap_negative_indices=False)
+
+
+def _at(a: Array, i: Array) -> Any:
+    # Fused with the scatter's own reshape, the index arithmetic would not vectorise.
+    return a.at[once(i).ravel()]
+
+
+def _flat(values: Array, a: Array, i: Array) -> Array:
+    return jnp.broadcast_to(values, i.shape + a.shape[1:]).reshape(-1, *a.shape[1:])
+
+
+def any_of(flag: Bool[Array, "..."]) -> Bool[Array, ""]:
+    """`flag.any()`, 32 at a time, since XLA does not vectorise a longer reduction."""
+    bits = flag.astype(jnp.int32).ravel()
+    while len(bits) > 32 and len(bits) % 32 == 0:
+        bits = once(bits.reshape(32, -1).max(0))
+    return bits.max() > 0
 
 
 def iota(n: int) -> Int[Array, " n"]:

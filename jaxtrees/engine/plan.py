@@ -26,7 +26,7 @@ class Binning(Enum):
     RANGE = auto()
     #: The rank is the bin, since the whole table has so few values.
     RANK = auto()
-    #: Rows are compared in pairs, so each value has a bin of its own.
+    #: There are no bins. Rows are compared in pairs, and each row's own value is a threshold.
     PAIRS = auto()
 
 
@@ -74,7 +74,7 @@ def plan_stages(rows: int, pool: int, task: Task, platform: str) -> tuple[Stage,
     def stage(floor: int, ceiling: int, resolution: int, typical: int) -> Stage:
         width, small = min(typical, SMALL), floor < SMALL
         bins, binning = (width, Binning.PAIRS) if small else (resolution, Binning.RANGE)
-        if task.levels <= bins:
+        if task.levels <= bins and (not small or (task.n_classes or 2) * width > 8 * task.levels):
             bins, binning = task.levels, Binning.RANK
         nodes = max(min(max(step, ceiling) // typical, cells // ((task.n_classes or 2) * bins)), 2)
         # The largest node must fit one step, or its queue would never drain.

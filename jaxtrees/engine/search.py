@@ -10,7 +10,8 @@ from jaxtrees.engine import draws
 from jaxtrees.engine.binning import bin_rows
 from jaxtrees.engine.histogram import Histograms
 from jaxtrees.engine.inputs import Limits
-from jaxtrees.engine.ops import iota, once, take
+from jaxtrees.engine.ops import any_of, iota, once, take
+from jaxtrees.engine.plan import Binning
 
 
 class Splits(NamedTuple):
@@ -27,7 +28,6 @@ class Splits(NamedTuple):
 class _Best(NamedTuple):
     merit: Int[Array, " nodes"]
     feature: Int[Array, " nodes"]
-    rank: Int[Array, "width tiles"]
     bin: Int[Array, "width tiles"]
     total: Int[Array, "planes 1 nodes"]
 
@@ -56,28 +56,29 @@ def find_splits(
     def searching(turn: Int[Array, " nodes"], best: _Best) -> Bool[Array, " nodes"]:
         return (turn < turns) & ((turn < limits.max_features) | (best.merit == none))
 
+    def ranks_of(feature: Int[Array, " nodes"]) -> Int[Array, "width tiles"]:
+        return once(take(ranks.ravel(), row_start + tiles.spread(feature)).astype(jnp.int32))
+
     def try_feature(state: tuple[Array, _Best]) -> tuple[Array, _Best]:
         turn, best = state
         feature = once(order(iota(len(seed)), jnp.minimum(turn, d - 1)))
-        rank = once(take(ranks.ravel(), row_start + tiles.spread(feature)).astype(jnp.int32))
-        bin_ = bin_rows(tiles, rank)
+        bin_ = bin_rows(tiles, ranks_of(feature))
         left = histograms.cumulate(bin_)
-        merit = histograms.best_merit(left, limits.min_samples_leaf)
+        total = histograms.total(left)
+        merit = histograms.best_merit(left, total, limits.min_samples_leaf)
         bits = histograms.index_bits
         better = once(searching(turn, best) & (merit >> bits > best.merit >> bits))
-        rows_better = tiles.spread(better)
         best = _Best(
             jnp.where(better, merit, best.merit),
             jnp.where(better, feature, best.feature),
-            jnp.where(rows_better, rank, best.rank),
-            jnp.where(rows_better, bin_, best.bin),
-            left[:, -1:],
+            jnp.where(tiles.spread(better), bin_, best.bin),
+            total,
         )
         turn += 1
         if histograms.task.ties:
             stuck = searching(turn, best) & (turn >= limits.max_features)
             turn = lax.cond(
-                stuck.any(),
+                any_of(stuck),
                 lambda: draws.skip_constant(
                     tiles, ranks, row, order, turn, stuck, limits.min_samples_leaf
                 ),
@@ -88,8 +89,9 @@ def find_splits(
     zeros = jnp.zeros_like(seed)
     total = jnp.zeros((histograms.planes, 1, len(seed)), histograms.digits.dtype)
     merit = jnp.full(len(seed), none, jnp.int64 if tiles.stage.precise else jnp.int32)
-    start = _Best(merit, zeros, jnp.zeros_like(row), jnp.zeros_like(row), total)
-    _, best = lax.while_loop(lambda s: searching(*s).any(), try_feature, (zeros, start))
-    left = best.bin <= tiles.spread(histograms.last_left_bin(best.merit))
+    start = _Best(merit, zeros, jnp.zeros_like(row), total)
+    _, best = lax.while_loop(lambda s: any_of(searching(*s)), try_feature, (zeros, start))
+    rank = ranks_of(best.feature) if tiles.stage.binning is Binning.RANGE else best.bin
+    left = histograms.goes_left(best.merit, best.bin)
     gain = histograms.gain(best.merit, best.total)
-    return Splits(best.merit != none, best.feature, gain, best.rank, left)
+    return Splits(best.merit != none, best.feature, gain, rank, left)

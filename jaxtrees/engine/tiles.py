@@ -41,6 +41,11 @@ class Tiles:
         lane = iota(self.stage.width)[:, None]
         return (iota(self.stage.tiles) - self.first)[None] * self.stage.width + lane
 
+    @property
+    def real(self) -> Bool[Array, "width tiles"]:
+        """Which lanes hold a row rather than padding."""
+        return self.place < self.spread(self.count)
+
     def spread(self, x: Shaped[Array, "*batch nodes"]) -> Shaped[Array, "*batch 1 tiles"]:
         """Give each row its node's value."""
         if not self.stage.single_tile:

@@ -10,7 +10,7 @@ from jaxtyping import Array, ArrayLike, Float
 from jaxtrees.engine.ops import iota, take
 from jaxtrees.engine.plan import platform
 from jaxtrees.engine.settings import is_traced
-from jaxtrees.engine.traverse import fold_trees, pairs_per_step
+from jaxtrees.engine.traverse import Stack, pairs_per_step
 from jaxtrees.engine.tree import Tree
 from jaxtrees.functional.checks import as_features
 
@@ -45,13 +45,15 @@ def _predict(model: Tree, X: Float[Array, "rows features"], mean: bool, platform
     slots = slots._replace(threshold=slots.threshold.astype(dtype))
     pairs = pairs_per_step(platform)
 
-    def visit(out: Array, tree: Array, leaf: Array) -> Array:
-        value = take(slots.value, leaf)
-        return out + value[None] if mean else out.at[tree].set(value)
+    def add(total: Array, tree: Array, leaf: Array) -> Array:
+        return total + take(slots.value, leaf)[None]
 
     def block(X: Float[Array, "block features"]) -> Array:
-        out = jnp.zeros((1 if mean else trees, len(X), *slots.value.shape[1:]), slots.value.dtype)
-        return fold_trees(slots, iota(trees) * size, trees, X, pairs, visit, out)
+        stack = Stack(slots, iota(trees) * size, trees)
+        if not mean:
+            return take(slots.value, stack.leaves(X, pairs))
+        zeros = jnp.zeros((1, len(X), *slots.value.shape[1:]), slots.value.dtype)
+        return stack.fold(X, pairs, add, zeros)
 
     blocks = max(-(-len(X) // pairs), 1)
     length = max(-(-len(X) // blocks), 1)

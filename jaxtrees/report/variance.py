@@ -1,5 +1,6 @@
 """The figures and the summary of the variance study. Error bars span two standard errors."""
 
+import textwrap
 from collections.abc import Iterator
 from numbers import Real
 
@@ -20,7 +21,7 @@ def figures(results: Results) -> Iterator[tuple[str, Figure]]:
     """Each figure with its file name."""
     for draw in (variance_vs_trees, variance_vs_rho, components):
         figure = draw(results)
-        figure.suptitle(f"{data_caption(results.table)}; {_BARS}", wrap=True)
+        figure.suptitle(textwrap.fill(f"{data_caption(results.table)}; {_BARS}", 100))
         yield draw.__name__, figure
 
 
@@ -81,6 +82,7 @@ def variance_vs_rho(results: Results) -> Figure:
         relative.plot(rho, rho + (1 - rho) / count, color=colour, label=f"B = {count}")
     absolute.set(xlabel="correlation between trees, ρ", ylabel="variance of the forest", ylim=0)
     relative.set(xlabel="correlation between trees, ρ", ylabel="variance / σ²", ylim=0)
+    absolute.locator_params("x", nbins=5)
     relative.legend(title="points: measured\nlines: the law", loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
@@ -98,7 +100,7 @@ def components(results: Results) -> Figure:
     series = list(full.groupby(np.array([label(r, others) for _, r in full.iterrows()]), sort=False))
     bias, bias_name = _bias(full)
     panels = {"rho": "correlation between trees, ρ", "tree_variance": "variance of one tree, σ²"}
-    panels |= {bias: bias_name, "mse": "mean squared error of the forest"}
+    panels |= {bias: bias_name, "mse": "mean squared error"}
     for axes, (column, name) in zip(figure.subplots(2, 2).flat, panels.items(), strict=True):
         for (text, rows), colour in zip(series, colours(len(series)), strict=True):
             style = {"fmt": "o-" if numeric else "o", "color": colour, "label": text}

@@ -1,0 +1,37 @@
+"""Time jaxtrees beside its peers, on all cores, and print Markdown tables.
+
+    python scripts/benchmark [SUITE ...] [--data FOLDER]
+
+docs/benchmarks.md says which files the folder may hold. Cases whose file is absent are skipped.
+"""
+
+import argparse
+import importlib
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+import jax
+import joblib
+
+SUITES = ("forests", "accuracy", "study")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {SUITES}; default all")
+    parser.add_argument("--data", type=Path, help="a folder of public data sets")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"there is no suite {sorted(unknown)[0]!r}; choose from {SUITES}")
+    versions = ", ".join(f"{name} {version(name)}" for name in ("jax", "scikit-learn"))
+    print(
+        f"{joblib.cpu_count()} cores, device {jax.devices()[0].device_kind}, "
+        f"Python {platform.python_version()}, {versions}"
+    )
+    for suite in arguments.suites or SUITES:
+        importlib.import_module(suite).run(arguments.data)
+
+
+if __name__ == "__main__":
+    main()
