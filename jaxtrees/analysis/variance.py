@@ -51,8 +51,8 @@ def variance_components(P: Float[Any, "replicates trees points *classes"]) -> Va
             raise ValueError("P holds a value that is not finite.")
     if P.ndim not in (3, 4) or min(P.shape[:2]) < 2 or not P.size:
         raise ValueError(
-            "P must be [replicates, trees, points] or [replicates, trees, points, classes], with at "
-            f"least 2 replicates and 2 trees, not {P.shape}."
+            "P must be [replicates, trees, points] or [replicates, trees, points, classes], with "
+            f"at least 2 replicates and 2 trees, not {P.shape}."
         )
     replicates, trees, points = P.shape[:3]
     means = P.mean(1).reshape(replicates, -1)
@@ -86,5 +86,7 @@ def _estimate(
         return floor / (floor + within), floor + within, floor
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        errors = [a.std() * (len(a) - 1) ** 0.5 for a in components(between_without, within_without)]
+        errors = [
+            a.std() * (len(a) - 1) ** 0.5 for a in components(between_without, within_without)
+        ]
         return VarianceComponents(*components(between, within), *errors)

@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, Shaped, UInt32
+from jaxtyping import Array, ArrayLike, Float, Int, Shaped, UInt32
 
 from jaxtrees.batching.runtime import device_threads, kernel, map_threads, padded
 from jaxtrees.batching.training import TrainingSets
@@ -55,10 +55,14 @@ class Grower:
         while trees:
             weight, roots = self._draw(trees)
             slots, bounds = jax.device_get(
-                _grow(self.sets.table, weight, roots, self.recipe.limits, task, self.pool, platform())
+                _grow(
+                    self.sets.table, weight, roots, self.recipe.limits, task, self.pool, platform()
+                )
             )
             grown = np.count_nonzero(np.diff(bounds))
-            yield Forest(jax.tree.map(lambda a, n=bounds[-1]: a[:n].copy(), slots), bounds[: grown + 1])
+            yield Forest(
+                jax.tree.map(lambda a, n=bounds[-1]: a[:n].copy(), slots), bounds[: grown + 1]
+            )
             trees = trees[grown:]
 
     def all_batches(self, threads: int) -> Iterator[Forest]:
@@ -78,11 +82,19 @@ class Grower:
         offset = (set_ * sets.capacity).astype(np.int32)
         fixed = None if isinstance(sampler, PaddedSampler) else sets.rows
         weight, seed = _sample(
-            self.keys[set_], number, count, sets.table.y, offset, sets.rows, fixed, sets.capacity, sampler
+            self.keys[set_],
+            number,
+            count,
+            sets.table.y,
+            offset,
+            sets.rows,
+            fixed,
+            sets.capacity,
+            sampler,
         )
         if fixed:
             _check_counts(np.asarray(weight)[:count])
-        return weight, Roots(seed, offset, offset)  # type: ignore[arg-type]
+        return weight, Roots(seed, offset, offset)
 
 
 @kernel("fixed_rows", "capacity", "sampler")
@@ -97,8 +109,10 @@ def _sample(
     capacity: int,
     sampler: Sampler,
 ) -> tuple[Float[Array, "trees capacity"], UInt32[Array, " trees"]]:
-    def one(data: Array, number: Array, offset: Array) -> tuple[Array, Array]:
-        key = jax.random.fold_in(jax.random.wrap_key_data(data, impl="threefry2x32"), number)
+    def one(data: ArrayLike, number: ArrayLike, offset: ArrayLike) -> tuple[Array, Array]:
+        key = jax.random.fold_in(
+            jax.random.wrap_key_data(jnp.asarray(data), impl="threefry2x32"), number
+        )
         if isinstance(sampler, PaddedSampler):
             return sampler.draw(key, rows, capacity), seed_of(key)
         assert fixed_rows is not None

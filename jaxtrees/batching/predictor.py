@@ -10,7 +10,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from jaxtrees.batching.runtime import ALIGNMENT, aligned_zeros, device_threads, kernel, map_threads, padded, to_device
+from jaxtrees.batching.runtime import (
+    ALIGNMENT,
+    aligned_zeros,
+    device_threads,
+    kernel,
+    map_threads,
+    padded,
+    to_device,
+)
 from jaxtrees.engine.ops import take
 from jaxtrees.engine.plan import bucket, platform
 from jaxtrees.engine.traverse import Stack, pairs_per_step
@@ -89,7 +97,10 @@ class Predictor:
     def _cut(self) -> Iterator[Stack]:
         slots, bounds = self.forest.slots, np.asarray(self.forest.bounds)
         leaves = bucket(self.most_leaves, 64)
-        size = max(min(32 * max(leaves, 2**10), 2**22 // bucket(sum(self._classes) + 4)), leaves + ALIGNMENT)
+        size = max(
+            min(32 * max(leaves, 2**10), 2**22 // bucket(sum(self._classes) + 4)),
+            leaves + ALIGNMENT,
+        )
         tree = 0
         while tree < len(self):
             # Aligned slices share the forest's memory on a CPU. Only the last one needs padding.

@@ -53,6 +53,8 @@ class TrainingSets:
         targets = aligned_zeros((sets, capacity), np.float64 if y.dtype.kind == "f" else np.int32)
         targets[:, :n] = y
         bound = next((size for size in (2, 16, 2**8, 2**16) if levels.max() <= size), 2**31)
-        narrow = ranks.reshape(-1, d).astype(rank_dtype(min(bound, capacity)), copy=False)
+        narrow: np.ndarray = ranks.reshape(-1, d).astype(
+            rank_dtype(min(bound, capacity)), copy=False
+        )
         table = Table(narrow, values.reshape(-1, d), targets.ravel())  # type: ignore[arg-type]
         return cls(to_device(table), n, capacity, bool(levels.min() < n), bound)

@@ -67,14 +67,18 @@ def _expand(config: DictConfig) -> list[list[str]]:
     """The overrides of each job of a sweep. The command line's replace an experiment's."""
     preset = [f"{key}={value}" for key, value in (config.hydra.sweeper.get("params") or {}).items()]
     choices = {}
-    for override in OverridesParser.create().parse_overrides([*preset, *config.hydra.overrides.task]):
+    for override in OverridesParser.create().parse_overrides(
+        [*preset, *config.hydra.overrides.task]
+    ):
         key, swept = override.get_key_element(), override.is_sweep_override()
         if swept and override.key_or_group in ("out", "data.path") and _is_one_path(override):
             raise ValueError(f"A comma splits {key} in two. Quote the path: {key}=\"'a,b'\".")
         if override.is_delete():
             choices[key] = [str(override.input_line)]
         else:
-            values = override.sweep_string_iterator() if swept else [override.get_value_element_as_str()]
+            values = (
+                override.sweep_string_iterator() if swept else [override.get_value_element_as_str()]
+            )
             choices[key] = [f"{key}={value}" for value in values]
     return [list(job) for job in product(*choices.values())]
 
@@ -96,15 +100,20 @@ def _prepare_process() -> None:
 def _run_job(composed: DictConfig) -> None:
     _prepare_process()
     job, context = Job.of(composed), HydraConfig.get()
-    number = OmegaConf.select(context, "job.num", default=0)
-    typed = [text for text in context.overrides.task if not text.startswith(("out=", "experiment="))]
+    number = 0 if OmegaConf.is_missing(context.job, "num") else context.job.num
+    typed = [
+        text for text in context.overrides.task if not text.startswith(("out=", "experiment="))
+    ]
     title, console, start = f"#{number} {' '.join(typed)}", Console(stderr=True), time.monotonic()
     columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     with bar, jax.default_device(job.device):
         task = bar.add_task(title[:50], total=None)
         rows = job.study.run(
-            job.data, job.model, job.seed, lambda done, of: bar.update(task, completed=done, total=of)
+            job.data,
+            job.model,
+            job.seed,
+            lambda done, of: bar.update(task, completed=done, total=of),
         )
     kind = job.device.device_kind
     write_record(Path(context.runtime.output_dir), number, job.config, rows, kind)

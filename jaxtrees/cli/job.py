@@ -80,7 +80,11 @@ def _typed(group: str, text: str) -> Any:
 
 def _model(values: dict[str, Any]) -> Model:
     params = {key: value for key, value in values.items() if key != "name"}
-    known = {key for classify in (True, False) for key in Model(values["name"]).build(classify).get_params()}
+    known = {
+        key
+        for classify in (True, False)
+        for key in Model(values["name"]).build(classify).get_params()
+    }
     _check_keys("model.", params, sorted(known))
     for key in PLUGGABLE:
         value = params.get(key)

@@ -66,7 +66,9 @@ class Generated:
         whole("data.n_features", self.n_features, PROBLEMS[self.name].needs)
         non_negative("data.noise", self.noise)
 
-    def sample(self, key: Key[Array, ""], shape: tuple[int, ...]) -> tuple[Inputs, Targets, Targets]:
+    def sample(
+        self, key: Key[Array, ""], shape: tuple[int, ...]
+    ) -> tuple[Inputs, Targets, Targets]:
         """Inputs, noisy targets and true values for a `shape` of rows. It is pure."""
         problem, (inputs, noise) = PROBLEMS[self.name], jax.random.split(key)
         X = problem.draw(inputs, (*shape, self.n_features))

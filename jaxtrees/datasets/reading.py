@@ -8,10 +8,10 @@ import charset_normalizer
 import pandas as pd
 import pyarrow
 
+from jaxtrees.columns.numerals import is_plain, stray_cell
+
 #: Cells that stand for a missing value. "None" and "null" are left out: they name real levels.
 _BLANKS = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "?")
-#: A number as people write it: with separators, a currency sign, brackets or a short unit.
-_NUMBER_LIKE = "[-(+−$€£¥' ]*[0-9][0-9.,'’ \u00a0\u202f]*" r"(?:[eE][+\-]?\d+)?\s?[^\d\s]{0,4}"
 
 
 def read_table(path: Path, decimal: str = ".") -> pd.DataFrame:
@@ -19,15 +19,27 @@ def read_table(path: Path, decimal: str = ".") -> pd.DataFrame:
     if decimal not in (".", ","):
         raise ValueError(f"data.decimal must be '.' or ',', not {decimal!r}.")
     try:
-        frame = _read_parquet(path) if path.suffix.lower() in (".parquet", ".pq") else _read_text(path)
-    except (OSError, pyarrow.ArrowException, pd.errors.ParserError, pd.errors.EmptyDataError) as error:
+        frame = (
+            _read_parquet(path) if path.suffix.lower() in (".parquet", ".pq") else _read_text(path)
+        )
+    except (
+        OSError,
+        pyarrow.ArrowException,
+        pd.errors.ParserError,
+        pd.errors.EmptyDataError,
+    ) as error:
         raise ValueError(f"Cannot read {path}: {str(error).strip()}") from error
     if frame.empty:
         raise ValueError(f"{path} has no rows of data.")
     if frame.columns.has_duplicates:
-        raise ValueError(f"{path} has two columns named {frame.columns[frame.columns.duplicated()][0]!r}.")
+        raise ValueError(
+            f"{path} has two columns named {frame.columns[frame.columns.duplicated()][0]!r}."
+        )
     return pd.DataFrame(
-        {name: _typed(f"{path}, column {name!r}", column, decimal) for name, column in frame.items()}
+        {
+            name: _typed(f"{path}, column {name!r}", column, decimal)
+            for name, column in frame.items()
+        }
     )
 
 
@@ -37,7 +49,9 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 
 def _read_text(path: Path) -> pd.DataFrame:
-    match = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    match = charset_normalizer.from_path(
+        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+    ).best()
     if match is None:
         raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
     text = str(match)
@@ -62,8 +76,8 @@ def _read_text(path: Path) -> pd.DataFrame:
     for place, name in enumerate(names, 1):
         if not name:
             raise ValueError(
-                f"{path}, row {cells.index[0]}: column {place} has no name. The first row must name "
-                "every column, with no title above it and no column of row numbers."
+                f"{path}, row {cells.index[0]}: column {place} has no name. The first row must "
+                "name every column, with no title above it and no column of row numbers."
             )
     return cells.iloc[1:].set_axis(list(names), axis=1)
 
@@ -75,15 +89,14 @@ def _typed(where: str, column: pd.Series, decimal: str) -> pd.Series:
     text = column.astype("string[pyarrow]")
     text = text.mask(text.isin(_BLANKS))
     plain = text.str.translate(str.maketrans(",.", ".,")) if decimal == "," else text
-    numeric = plain.str.fullmatch(r"(?i)[+\-]?((\d+\.?\d*|\.\d+)(e[+\-]?\d+)?|inf(inity)?)").dropna()
-    if numeric.all():
+    if is_plain(plain).all():
         return plain.astype("float64")
     if text.str.lower().dropna().isin(["true", "false"]).all():
         return text.str.lower().eq("true").astype("float64")
-    if (numeric | text.dropna().str.fullmatch(_NUMBER_LIKE)).mean() >= 0.5:
-        row = numeric.idxmin()
+    row = stray_cell(plain)
+    if row is not None:
         hint = " If the comma is a decimal mark, add data.decimal=\"','\"." * ("," in plain[row])
         raise ValueError(
-            f"{where}, row {row}: {text[row]!r} is not a plain number, in a column of numbers.{hint}"
+            f"{where}, row {row}: {text[row]!r} is not a plain number, unlike its column.{hint}"
         )
     return text

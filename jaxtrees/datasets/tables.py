@@ -78,7 +78,10 @@ class File(_Finite):
             raise ValueError(
                 f"data.task must be auto, classification or regression, not {self.task!r}."
             )
-        frame, target = read_table(Path(str(self.path)).expanduser(), self.decimal), str(self.target)
+        frame, target = (
+            read_table(Path(str(self.path)).expanduser(), self.decimal),
+            str(self.target),
+        )
         if target not in frame:
             nearest = difflib.get_close_matches(target, frame.columns, 1, 0)
             raise ValueError(f"{self.path} has no column {target!r}. Did you mean {nearest[0]!r}?")

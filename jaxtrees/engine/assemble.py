@@ -68,7 +68,9 @@ def assemble(
     children = jnp.where(index[:, None] == 0, children[:, 1:], children)
 
     offset = take(roots.x_offset, take(tree, place))
-    low, high = (table.values[offset + rank, own.feature] for rank in (own.last_left, own.first_right))
+    low, high = (
+        table.values[offset + rank, own.feature] for rank in (own.last_left, own.first_right)
+    )
     threshold = jnp.where(own.link > 0, midpoint(low, high), 0)
 
     y = take(table.y, take(bags.row, pool) + take(roots.y_offset, tree))

@@ -68,7 +68,7 @@ def _has_nodes(ring: int, state: _State) -> Bool[Array, ""]:
 def _may_split(nodes: Nodes, limits: Limits) -> Bool[Array, " nodes"]:
     least = jnp.maximum(limits.min_samples_split, 2 * limits.min_samples_leaf)
     deepest = of_trees(limits.max_depth, nodes.tree)
-    return (nodes.count >= of_trees(least, nodes.tree)) & (nodes.depth < deepest)
+    return (nodes.size >= of_trees(least, nodes.tree)) & (nodes.depth < deepest)
 
 
 def _step(
@@ -82,7 +82,7 @@ def _step(
     state: _State,
 ) -> _State:
     nodes = state.queues.peek(ring, state.head, stage.nodes)
-    tiles = Tiles.cover(stage, nodes.count)
+    tiles = Tiles.cover(stage, nodes.size)
     own = jax.tree.map(lambda limit: of_trees(limit, nodes.tree), limits)
 
     # A lane past the end of its node repeats the node's first row, so extremes need no mask.
@@ -133,7 +133,7 @@ def _children(nodes: Nodes, n_left: Int[Array, " nodes"]) -> Nodes:
     right, cut = iota(2)[:, None], nodes.start + n_left
     children = Nodes(
         start=jnp.where(right, cut[None], nodes.start[None]),
-        count=jnp.where(right, (nodes.count - n_left)[None], n_left[None]),
+        size=jnp.where(right, (nodes.size - n_left)[None], n_left[None]),
         link=2 * cut[None] + right,
         seed=mix(nodes.seed.astype(jnp.uint32)[None], 1 + right).astype(jnp.int32),
         depth=nodes.depth[None] + 1,

@@ -78,7 +78,9 @@ class Histograms:
         """The sums over the left side of each candidate: the rows at or below a bin, or a row."""
         if self.tiles.stage.binning is Binning.PAIRS:
             below = (bin_[:, None] <= bin_[None])[None]
-            return once(jnp.where(below, self.digits[:, :, None], 0).sum(1, dtype=self.digits.dtype))
+            return once(
+                jnp.where(below, self.digits[:, :, None], 0).sum(1, dtype=self.digits.dtype)
+            )
         shape = (self.planes, self.bins, self.tiles.stage.nodes)
         cell = (self.plane * shape[1] + bin_[None]) * shape[2] + self.tiles.owner[None, None]
         flat = add_at(jnp.zeros(math.prod(shape), self.digits.dtype), cell, self.digits)
@@ -131,10 +133,14 @@ class Histograms:
         """Each row's side of the split that a merit names."""
         place = (~merit & ((1 << self.index_bits) - 1)).astype(jnp.int32)
         if self.tiles.stage.single_tile:
-            bin_ = ((bin_[:, None] <= bin_[None]) & self.tiles.real[:, None]).sum(0, dtype=jnp.int32)
+            bin_ = ((bin_[:, None] <= bin_[None]) & self.tiles.real[:, None]).sum(
+                0, dtype=jnp.int32
+            )
         return once(bin_ <= self.tiles.spread(place))
 
-    def gain(self, merit: Int[Array, " nodes"], total: Int[Array, "planes 1 nodes"]) -> Float[Array, " nodes"]:
+    def gain(
+        self, merit: Int[Array, " nodes"], total: Int[Array, "planes 1 nodes"]
+    ) -> Float[Array, " nodes"]:
         """The fall in weighted impurity that a merit stands for."""
         score = from_ordinal(merit >> self.index_bits << self.index_bits)
         return (score - self.score(total)[0][0]) * self.gain_unit

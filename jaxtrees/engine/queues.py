@@ -15,7 +15,7 @@ class Nodes(NamedTuple):
     """Nodes that wait for a split. Each owns a contiguous range of the pool."""
 
     start: Int[Array, " nodes"]
-    count: Int[Array, " nodes"]
+    size: Int[Array, " nodes"]
     #: 2 * (the place where the parent cut the pool) + (1 for a right child).
     link: Int[Array, " nodes"]
     #: Random bits, derived from the parent's.
@@ -48,15 +48,15 @@ class Queues(NamedTuple):
 
     def push(self, nodes: Nodes, wanted: Bool[Array, " nodes"]) -> "Queues":
         """Append the wanted nodes, each to the ring of its size."""
-        floor, first, size = (jnp.array(a, jnp.int32)[:, None] for a in zip(*self.rings, strict=True))
-        ring = sum((nodes.count <= f).astype(jnp.int32) for f, _, _ in self.rings)
+        _, first, size = (jnp.array(a, jnp.int32)[:, None] for a in zip(*self.rings, strict=True))
+        ring = sum((nodes.size <= f).astype(jnp.int32) for f, _, _ in self.rings)
         mine = once(jnp.where(wanted, ring, -1))[None] == iota(len(self.rings))[:, None]
         ends = self.tails[:, None] + running_count(mine)
         place = jnp.where(mine, first + ((ends - 1) & (size - 1)), len(self.items)).min(0)
         return self._replace(items=put(self.items, place, jnp.stack(nodes, 1)), tails=ends[:, -1])
 
     def peek(self, ring: int, head: Int[Array, ""], n: int) -> Nodes:
-        """The next `n` nodes of a ring. Those past its tail have a count of 0."""
+        """The next `n` nodes of a ring. Those past its tail have a size of 0."""
         _, first, size = self.rings[ring]
         place = head + iota(n)
         items = take(self.items, first + (place & (size - 1)))

@@ -1,7 +1,7 @@
 """Which rows enter a tree, and the seed from which it draws features."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +21,8 @@ def seed_of(key: Key[Array, ""], stream: int = 0) -> UInt32[Array, ""]:
     return seed
 
 
-class PaddedSampler(NamedTuple):
+@dataclass(frozen=True)
+class PaddedSampler:
     """A sampler that can treat the row count as data, so that a new count compiles nothing."""
 
     #: `(key, rows, capacity) -> counts [capacity]`, with 0 for the padding.

@@ -90,7 +90,11 @@ def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
     if is_traced(value) and jnp.issubdtype(value.dtype, jnp.integer):
         return jnp.maximum(value, least)  # type: ignore[return-value]
     value = _scalar(value)
-    if not isinstance(value, Integral) or isinstance(value, bool) or not least <= int(value) <= most:
+    if (
+        not isinstance(value, Integral)
+        or isinstance(value, bool)
+        or not least <= int(value) <= most
+    ):
         span = f"at least {least}" if most == math.inf else f"from {least} to {most}"
         raise ValueError(f"{name} must be a whole number, {span}, not {value!r}.")
     return int(value)
@@ -149,7 +153,9 @@ def _feature_weights(value: Any, features: int) -> Any:
     weights = value if is_traced(value) else np.asarray(value, np.float64)
     if weights.shape != (features,):
         raise ValueError(f"feature_weights has shape {weights.shape}, for {features} features.")
-    if not is_traced(value) and not (np.isfinite(weights).all() and weights.min() >= 0 < weights.max()):
+    if not is_traced(value) and not (
+        np.isfinite(weights).all() and weights.min() >= 0 < weights.max()
+    ):
         raise ValueError("feature_weights must be finite, not negative, and not all 0.")
     return (weights / weights.max())[None]
 

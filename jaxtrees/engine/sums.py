@@ -40,7 +40,8 @@ class Scaled(NamedTuple):
 
 def to_fixed(groups: Groups, x: Float[Array, "..."], bits: int) -> Fixed:
     """Scale by a power of two, which keeps whole numbers whole, until a node's sum fills `bits`."""
-    exponent = groups.max(exponent_above(jnp.abs(x))) + (32 - lax.clz(groups.count)) - bits
+    largest = groups.max(exponent_above(jnp.abs(x)))
+    exponent = largest + jnp.broadcast_to(32 - lax.clz(groups.count) - bits, largest.shape)
     digits = jnp.rint(x * groups.spread(power_of_two(-exponent)))
     return Fixed(digits.astype(jnp.int32 if bits < 32 else jnp.int64), power_of_two(exponent))
 

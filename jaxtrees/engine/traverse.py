@@ -87,7 +87,9 @@ class Stack(NamedTuple):
 
         def step(index: Int[Array, ""], state: T) -> T:
             tree = jnp.minimum(index * group + iota(group), self.trees - 1)
-            return visit(state, index * group, descend(self.slots, take(self.start, tree), ordinals))
+            return visit(
+                state, index * group, descend(self.slots, take(self.start, tree), ordinals)
+            )
 
         return lax.fori_loop(jnp.int32(0), jnp.int32(-(-self.trees // group)), step, state)
 

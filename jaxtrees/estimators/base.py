@@ -27,7 +27,9 @@ class TreeModel(BaseEstimator):
     def tree_settings(self) -> TreeSettings:
         """How each tree is grown."""
         params = self.get_params(deep=False)
-        return TreeSettings(**{f.name: params[f.name] for f in fields(TreeSettings) if f.name in params})
+        return TreeSettings(
+            **{f.name: params[f.name] for f in fields(TreeSettings) if f.name in params}
+        )
 
     def fit(self, X: Any, y: Any) -> Self:
         """Grow the trees on features `[rows, features]` and one target per row."""
@@ -40,7 +42,7 @@ class TreeModel(BaseEstimator):
             self.n_classes_ = n_classes = len(self.classes_)
         else:
             y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        recipe = self.tree_settings().resolve(*X.shape, n_classes)
+        recipe = self.tree_settings().resolve(len(X), X.shape[1], n_classes)
         sets = TrainingSets.rank(X[None], y[None], threads)
         grower = Grower(sets, recipe, key_data(self._seed())[None], trees)
         self.predictor_ = Predictor(join(grower.all_batches(threads)), len(X))

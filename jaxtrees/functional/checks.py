@@ -27,7 +27,9 @@ def as_targets(y: ArrayLike, rows: int, n_classes: int | None) -> Shaped[Array, 
     if not is_traced(y):
         wrong = np.setdiff1d(np.asarray(y), np.arange(n_classes))
         if len(wrong):
-            raise ValueError(f"y must hold class indices from 0 to {n_classes - 1}, not {wrong[0]}.")
+            raise ValueError(
+                f"y must hold class indices from 0 to {n_classes - 1}, not {wrong[0]}."
+            )
     return y.astype(jnp.int32)
 
 
@@ -39,6 +41,9 @@ def _as_floats(a: ArrayLike) -> Float[Array, "..."]:
 
 
 def _check_finite(name: str, a: Float[Array, "..."]) -> None:
-    if not is_traced(a) and not np.isfinite(a).all():
-        where = np.argwhere(~np.isfinite(a))[0].tolist()
-        raise ValueError(f"{name}{where} is {np.asarray(a)[tuple(where)]} as {a.dtype}.")
+    if is_traced(a):
+        return
+    values = np.asarray(a)
+    if not np.isfinite(values).all():
+        where = np.argwhere(~np.isfinite(values))[0].tolist()
+        raise ValueError(f"{name}{where} is {values[tuple(where)]} as {a.dtype}.")

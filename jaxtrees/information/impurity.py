@@ -2,6 +2,7 @@
 
 import math
 from functools import reduce
+from typing import Any
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -11,7 +12,7 @@ from jaxtyping import Array, Float
 _UNROLLED = 32
 
 
-def _over_classes(combine: jnp.ufunc, x: Float[Array, "..."], axis: int) -> Float[Array, "..."]:
+def _over_classes(combine: Any, x: Float[Array, "..."], axis: int) -> Float[Array, "..."]:
     if x.shape[axis] > _UNROLLED:
         return combine.reduce(x, axis)
     return reduce(combine, jnp.unstack(x, axis=axis))

@@ -19,7 +19,12 @@ def build_report(out: Path, console: Console) -> None:
         return
     write_table(out, results)
     summary = variance.summary(results)
-    table = Table(title=Text(style.data_caption(results.table)), box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
+    table = Table(
+        title=Text(style.data_caption(results.table)),
+        box=box.SIMPLE_HEAD,
+        collapse_padding=True,
+        pad_edge=False,
+    )
     for name in summary.columns:
         table.add_column(Text(name), justify="right", overflow="fold")
     for row in summary.to_numpy():

@@ -52,7 +52,9 @@ def variance_vs_trees(results: Results) -> Figure:
         law = job["floor"] + (job["tree_variance"] - job["floor"]) / trees
         handles += axes.plot(trees, law, color=colour, label=label(job, results.swept) or "forest")
         axes.axhline(job["floor"], color=colour, ls=":")
-        axes.errorbar(rows["n_trees"], rows["variance"], 2 * rows["variance_se"], fmt="o", color=colour)
+        axes.errorbar(
+            rows["n_trees"], rows["variance"], 2 * rows["variance_se"], fmt="o", color=colour
+        )
     axes.set(xscale="log", xlabel="trees, B", ylabel="variance of the forest's prediction")
     logarithmic = [axes.xaxis]
     if (results.table["variance"] > 0).all():
@@ -83,21 +85,27 @@ def variance_vs_rho(results: Results) -> Figure:
     absolute.set(xlabel="correlation between trees, ρ", ylabel="variance of the forest", ylim=0)
     relative.set(xlabel="correlation between trees, ρ", ylabel="variance / σ²", ylim=0)
     absolute.locator_params("x", nbins=5)
-    relative.legend(title="points: measured\nlines: the law", loc="upper left", bbox_to_anchor=(1, 1))
+    relative.legend(
+        title="points: measured\nlines: the law", loc="upper left", bbox_to_anchor=(1, 1)
+    )
     return figure
 
 
 def components(results: Results) -> Figure:
     """ρ, σ², bias² and error against the swept key that has the most values."""
     figure, full = Figure((7.2, 4.8)), _full_forests(results)
-    key = max(results.swept, key=lambda k: full[k].map(repr).nunique(), default="model.max_features")
+    key = max(
+        results.swept, key=lambda k: full[k].map(repr).nunique(), default="model.max_features"
+    )
     others = [k for k in results.swept if k != key]
     if key == "model.max_features":
         key = "features_per_node"
     numeric = all(isinstance(v, Real) and not isinstance(v, bool) for v in full[key])
     full = full.assign(x=full[key].astype(float) if numeric else full[key].map(str))
     full = full.sort_values("x") if numeric else full
-    series = list(full.groupby(np.array([label(r, others) for _, r in full.iterrows()]), sort=False))
+    series = list(
+        full.groupby(np.array([label(r, others) for _, r in full.iterrows()]), sort=False)
+    )
     bias, bias_name = _bias(full)
     panels = {"rho": "correlation between trees, ρ", "tree_variance": "variance of one tree, σ²"}
     panels |= {bias: bias_name, "mse": "mean squared error"}

@@ -119,8 +119,8 @@ def replicates_of(data: Data, replicates: int, seed: int) -> Draws | Partitions:
     largest = (rows - n_test) // 2
     if largest < 2:
         raise ValueError(
-            f"The table has {rows} rows. That is too few for {n_test} test points (data.n_test) and "
-            "two training sets of at least 2 rows."
+            f"The table has {rows} rows. That is too few for {n_test} test points (data.n_test) "
+            "and two training sets of at least 2 rows."
         )
     n_train = data.n_train or largest
     if n_train > largest:

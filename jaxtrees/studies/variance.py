@@ -85,7 +85,11 @@ class VarianceStudy:
 
 def tree_counts(most: int) -> Counts:
     """Round numbers and powers of two from 1 to `most`, about evenly spaced on a log scale."""
-    counts = {3, 6, most} | {2**i for i in range(32)} | {m * 10**i for m in (5, 10, 20) for i in range(9)}
+    counts = (
+        {3, 6, most}
+        | {2**i for i in range(32)}
+        | {m * 10**i for m in (5, 10, 20) for i in range(9)}
+    )
     return np.array(sorted(count for count in counts if count <= most))
 
 
@@ -100,7 +104,9 @@ def _run_rounds(setup: _Setup, rounds: int, seed: int) -> Iterator[_Round]:
         # Every task ranks as many sets as a full one, so that all share their compiled code.
         padded = range(first, first + per_task)
         keys = [np.random.SeedSequence([seed, r, 1]).generate_state(2 * per_round) for r in padded]
-        grower = Grower(source.sets(padded), setup.recipe, np.reshape(keys, (-1, 2)), trees, together)
+        grower = Grower(
+            source.sets(padded), setup.recipe, np.reshape(keys, (-1, 2)), trees, together
+        )
         count = min(per_task, rounds - first)
         runs = chain.from_iterable(
             Predictor(forest, source.shape[0]).values(test.X)
@@ -146,14 +152,18 @@ def _forest_sums(runs: Iterable[np.ndarray], counts: Counts, test: Points) -> It
 
 def _measure(forests: list[_Sums], counts: Counts, test: Points) -> _Round:
     points, trees = len(test.X), counts[-1]
-    sums = np.stack([forest.prefix for forest in forests]).reshape(len(forests), len(counts), points, -1)
+    sums = np.stack([forest.prefix for forest in forests]).reshape(
+        len(forests), len(counts), points, -1
+    )
     means, target = sums / counts[:, None, None], test.target.reshape(points, -1)
     squares = sum(forest.squares for forest in forests)
     centred = squares - trees * np.square(means[:, -1] - means[:, 0]).sum()
     return _Round(
         between=means.var(0, ddof=1).sum((1, 2)) / points,
         error=np.square(means - target).sum((0, 2, 3)) / (len(forests) * points),
-        wrong=(means.argmax(-1) != target.argmax(-1)).mean((0, 2)) if test.target.ndim > 1 else 0 * counts,
+        wrong=(means.argmax(-1) != target.argmax(-1)).mean((0, 2))
+        if test.target.ndim > 1
+        else 0 * counts,
         within=centred / (len(forests) * (trees - 1) * points),
     )
 

@@ -19,7 +19,9 @@ FILES = {
 }
 GENERATED = {
     "wine": lambda: datasets.load_wine(return_X_y=True),
-    "synthetic": lambda: datasets.make_classification(125_000, 28, n_informative=14, random_state=0),
+    "synthetic": lambda: datasets.make_classification(
+        125_000, 28, n_informative=14, random_state=0
+    ),
     "friedman": lambda: datasets.make_friedman1(5_000, 20, noise=1.0, random_state=0),
 }
 

@@ -34,7 +34,9 @@ def _row(case: Case) -> dict[str, Any]:
         predict[library] = measure(lambda m=model: m.predict(X_test))
     classes = int(y.max()) + 1 if case.classify else None
     pure = measure(
-        lambda: functional.fit_forest(jax.random.key(0), X, y, n_estimators=TREES, n_classes=classes),
+        lambda: functional.fit_forest(
+            jax.random.key(0), X, y, n_estimators=TREES, n_classes=classes
+        ),
         1,
     )
     return {

@@ -22,7 +22,9 @@ from jaxtrees.studies.replicates import replicates_of
 TREES = 100
 
 
-def _moments(model: Any, X: np.ndarray, y: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, float]:
+def _moments(
+    model: Any, X: np.ndarray, y: np.ndarray, test: np.ndarray
+) -> tuple[np.ndarray, float]:
     """One forest's mean prediction, and the variance among its trees."""
     method = "predict_proba" if hasattr(model, "predict_proba") else "predict"
     trees = model.fit(X, y).estimators_

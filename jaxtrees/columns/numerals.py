@@ -1,0 +1,29 @@
+"""Spot a column of numbers that was read as text, and would silently become categories."""
+
+from typing import Any
+
+import pandas as pd
+
+_PLAIN = r"(?i)[+\-]?((\d+\.?\d*|\.\d+)(e[+\-]?\d+)?|inf(inity)?)"
+#: A number as people write it: with separators, a currency sign, brackets or a short unit.
+_WRITTEN = "[-(+−$€£¥' ]*[0-9][0-9.,'’ \u00a0\u202f]*" r"(?:[eE][+\-]?\d+)?\s?[^\d\s]{0,4}"
+
+
+def is_plain(text: pd.Series) -> pd.Series:
+    """Whether each cell that is not missing is a number as a program writes it."""
+    return text.dropna().str.fullmatch(_PLAIN).astype(bool)
+
+
+def stray_cell(text: pd.Series) -> Any:
+    """The index of the first cell that keeps a column of numbers from being one, or None.
+
+    Codes such as ticket numbers are mostly digits too, but their other cells take many forms.
+    """
+    plain = is_plain(text)
+    if plain.all():
+        return None
+    filled = text.dropna()
+    if (plain | filled.str.fullmatch(_WRITTEN)).mean() < 0.5:
+        return None
+    forms = filled[~plain].str.replace(r"[^A-Za-z]", "", regex=True).nunique()
+    return plain.idxmin() if forms <= max(5, len(filled) // 1000) else None

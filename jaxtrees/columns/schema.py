@@ -1,0 +1,231 @@
+"""Learn what each column of a table holds, and encode any table with those columns alike."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float, Int
+from pandas.api.types import infer_dtype
+from scipy import sparse
+from sklearn.utils import check_array
+
+from jaxtrees.columns.numerals import is_plain, stray_cell
+
+Kind = Literal["number", "date", "duration", "category"]
+Matrix = Float[np.ndarray, "rows features"]
+
+#: A category's levels are coded from 1, in sorted order. These two codes are the others.
+MISSING_LEVEL, NEW_LEVEL = 0, -1
+MAX_LEVELS = 2**16 - 2
+#: A sparse matrix is made dense, up to this many cells.
+MAX_SPARSE_CELLS = 2**30
+#: Text such as "2", "4" and "5+" is taken for levels while it has no more values than this.
+_FEW_LEVELS = 12
+
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(["floating", "integer", "mixed-integer-float", "decimal", "empty"], "number"),
+    **dict.fromkeys(["datetime64", "datetime", "date", "period"], "date"),
+    **dict.fromkeys(["timedelta64", "timedelta"], "duration"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Numbers stay as they are, dates and durations become microseconds, and levels get codes."""
+
+    name: str
+    kind: Kind = "number"
+    levels: tuple[Any, ...] = ()
+    #: Whether dates have a time zone. They are then compared in UTC.
+    zoned: bool = False
+
+    @classmethod
+    def learn(cls, name: str, cells: pd.Series, as_category: bool) -> "Column":
+        kind = _KINDS.get(infer_dtype(cells), "category")
+        if kind != "category" and not as_category:
+            return cls(name, kind, zoned=kind == "date" and _dates(name, cells).dt.tz is not None)
+        try:
+            levels = pd.Series(cells.dropna().unique()).astype(object)
+        except TypeError as error:
+            raise TypeError(
+                f"Column {name!r}: a cell of the X argument must be a string, a date or a number "
+                f"({error})."
+            ) from error
+        if len(levels) > MAX_LEVELS:
+            raise ValueError(
+                f"Column {name!r} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. "
+                "If it identifies rows, drop it."
+            )
+        declared = as_category or isinstance(cells.dtype, pd.CategoricalDtype)
+        if not declared and len(levels) > _FEW_LEVELS:
+            _refuse_stray_cell(name, cells)
+        values = [level.item() if isinstance(level, np.generic) else level for level in levels]
+        return cls(name, "category", tuple(sorted(values, key=_level_order)))
+
+    def encode(self, cells: pd.Series) -> Float[np.ndarray, " rows"]:
+        """Missing cells become NaN, or `MISSING_LEVEL` in a category."""
+        if self.kind == "category":
+            return self._codes(cells)
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            cells = cells.astype(object)
+        found = infer_dtype(cells)
+        if cells.isna().all():
+            return np.full(len(cells), np.nan)
+        if _KINDS.get(found, "number" if found == "boolean" else None) != self.kind:
+            raise ValueError(
+                f"Column {self.name!r} held {self.kind}s in training, not {found} values."
+            )
+        if self.kind == "number":
+            return _floats(self.name, cells)
+        if self.kind == "duration":
+            times = pd.to_timedelta(cells).to_numpy("m8[us]")
+        else:
+            dates = _dates(self.name, cells)
+            if (dates.dt.tz is not None) != self.zoned:
+                had = "a" if self.zoned else "no"
+                raise ValueError(f"Column {self.name!r} had {had} time zone in training.")
+            times = (dates.dt.tz_convert(None) if self.zoned else dates).to_numpy("M8[us]")
+        return np.where(np.isnat(times), np.nan, times.view(np.int64))
+
+    def _codes(self, cells: pd.Series) -> Float[np.ndarray, " rows"]:
+        codes, seen = pd.factorize(cells)
+        seen = pd.Index(np.asarray(seen, object), dtype=object, tupleize_cols=False)
+        known = pd.Index(self.levels, dtype=object, tupleize_cols=False)
+        texts = [{isinstance(level, str) for level in levels} for levels in (seen, known)]
+        if all(texts) and texts[0].isdisjoint(texts[1]):
+            raise ValueError(
+                f"Column {self.name!r} holds {seen[0]!r}, but its levels in training were of "
+                f"another type, such as {known[0]!r}."
+            )
+        place = known.get_indexer(seen)
+        return np.append(np.where(place < 0, NEW_LEVEL, place + 1.0), MISSING_LEVEL)[codes]
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The columns of a training table."""
+
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def learn(cls, X: Any, categorical: Any = None) -> tuple["Schema", Matrix]:
+        """The schema and the encoded table.
+
+        Text, boolean and `category` columns are categories, and so are those that `categorical`
+        picks: by names, positions or a mask, or with "all".
+        """
+        table = as_table(X)
+        names = table.columns if isinstance(table, pd.DataFrame) else range(table.shape[1])
+        picked = _pick(categorical, list(names))
+        labels = [name if isinstance(name, str) else f"x{name}" for name in names]
+        if isinstance(table, np.ndarray) and not picked.any():
+            schema = cls(tuple(map(Column, labels)))
+        else:
+            cells = (cells for _, cells in pd.DataFrame(table, copy=False).items())
+            schema = cls(tuple(map(Column.learn, labels, cells, picked)))
+        return schema, schema.encode(table)
+
+    @property
+    def levels(self) -> Int[np.ndarray, " features"]:
+        """How many codes each column can take in training; 0 unless it is a category."""
+        return np.array([len(c.levels) + 1 if c.kind == "category" else 0 for c in self.columns])
+
+    def encode(self, X: Any) -> Matrix:
+        """A float matrix. An array of floats is not copied."""
+        table = as_table(X)
+        if table.shape[1] != len(self.columns):
+            raise ValueError(f"X has {table.shape[1]} features, not {len(self.columns)}.")
+        plain = isinstance(table, np.ndarray) and all(c.kind == "number" for c in self.columns)
+        if plain and table.dtype in (np.float32, np.float64):
+            matrix = table
+        else:
+            matrix = np.empty(table.shape, order="F")
+            for j, (_, cells) in enumerate(pd.DataFrame(table, copy=False).items()):
+                matrix[:, j] = self.columns[j].encode(cells)
+        infinite = np.isinf(matrix)
+        if infinite.any():
+            row, j = divmod(int(infinite.argmax()), matrix.shape[1])
+            raise ValueError(f"Column {self.columns[j].name!r} holds infinity, at position {row}.")
+        return matrix
+
+
+def as_table(X: Any) -> Any:
+    """A DataFrame, or a NumPy matrix of numbers."""
+    if sparse.issparse(X):
+        if np.prod(X.shape, dtype=float) > MAX_SPARSE_CELLS:
+            raise ValueError(
+                f"Sparse X has the shape {X.shape}; the limit is {MAX_SPARSE_CELLS:,} cells."
+            )
+        X = X.toarray()
+    elif hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    if isinstance(X, pd.DataFrame):
+        if X.empty:
+            raise ValueError(f"X is empty: it has {len(X)} rows and {X.shape[1]} columns.")
+        return X
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(float).filled(np.nan)
+    array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    if array.dtype.kind in "biuf":
+        return array
+    # NumPy turns the numbers in rows of mixed types into text.
+    frame = pd.DataFrame(np.array(X, object) if isinstance(X, list | tuple) else array)
+    if isinstance(X, np.ndarray) and array.dtype.kind == "U":
+        return frame.apply(_numbers_if_all_are)
+    return frame.infer_objects()
+
+
+def _numbers_if_all_are(text: pd.Series) -> pd.Series:
+    return text.astype(float) if (is_plain(text) | (text == "nan")).all() else text
+
+
+def _pick(categorical: Any, names: list[Any]) -> np.ndarray:
+    if categorical is None or (
+        isinstance(categorical, str) and categorical in ("all", "from_dtype")
+    ):
+        return np.full(len(names), categorical == "all")
+    picks: list[Any] = [categorical] if np.isscalar(categorical) else list(categorical)
+    if picks and all(isinstance(pick, bool | np.bool_) for pick in picks):
+        if len(picks) != len(names):
+            raise ValueError(
+                f"categorical_features has {len(picks)} flags, for {len(names)} columns."
+            )
+        return np.array(picks)
+    mask = np.zeros(len(names), bool)
+    for pick in picks:
+        if pick not in (names if isinstance(pick, str) else range(len(names))):
+            raise ValueError(f"categorical_features names {pick!r}, which is no column of X.")
+        mask[names.index(pick) if isinstance(pick, str) else int(pick)] = True
+    return mask
+
+
+def _level_order(level: Any) -> tuple[int, Any]:
+    return (0, level) if isinstance(level, int | float) else (1, str(level))
+
+
+def _floats(name: str, cells: pd.Series) -> Float[np.ndarray, " rows"]:
+    values = cells.mask(cells.isna()).astype(float) if cells.dtype == object else cells
+    values = values.to_numpy(np.float64, na_value=np.nan)
+    whole = cells.dtype.kind in "iuO" and (np.abs(values) >= 2**53).any()
+    if whole and cells.nunique() > pd.Series(values).nunique():
+        raise ValueError(f"Column {name!r} holds numbers that float64 cannot tell apart.")
+    return values
+
+
+def _dates(name: str, cells: pd.Series) -> pd.Series:
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        return cells.dt.start_time
+    try:
+        return pd.to_datetime(cells)
+    except ValueError as error:
+        raise ValueError(f"Column {name!r}: {error}") from error
+
+
+def _refuse_stray_cell(name: str, cells: pd.Series) -> None:
+    row = stray_cell(cells.astype("string[pyarrow]").reset_index(drop=True).str.strip())
+    if row is not None:
+        raise ValueError(
+            f"Column {name!r} looks numeric, but row {cells.index[row]} holds {cells.iloc[row]!r}. "
+            "Convert it to numbers, or, if these are levels, name it in categorical_features."
+        )

@@ -1,0 +1,101 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+
+from jaxtrees.analysis import variance_components
+from jaxtrees.datasets import Bundled, Generated
+from jaxtrees.studies import Model, VarianceStudy
+from jaxtrees.studies.replicates import replicates_of
+
+ESL = Generated(name="esl_linear", n_train=100, n_test=2000, n_features=50, noise=1.0)
+LOUPPE = Generated(name="louppe_linear", n_train=50, n_test=2000, n_features=10, noise=0.0)
+FRIEDMAN = Generated(name="friedman1", n_train=200, n_test=2000, n_features=10, noise=1.0)
+
+
+def run(data, replicates, seed=0, **params):
+    study = VarianceStudy(replicates=replicates, check_replicates=replicates)
+    return study.run(data, Model("forest", {"n_estimators": 16} | params), seed)
+
+
+@pytest.mark.parametrize(
+    ("data", "max_features", "rho", "tree_variance", "bias2"),
+    [
+        (ESL, 1, 0.0169, 2.06, 0.79),
+        (ESL, 7, 0.0321, 2.05, 0.71),
+        (ESL, 25, 0.0508, 2.03, 0.68),
+        (ESL, 49, 0.0630, 2.03, 0.67),
+        (LOUPPE, 1, 0.0460, 4.46, 2.62),
+        (LOUPPE, 5, 0.0963, 3.78, 1.75),
+        (LOUPPE, 10, 0.1460, 3.63, 1.63),
+        (FRIEDMAN, 3, 0.0425, 15.4, 5.12),
+    ],
+)
+def test_values_measured_with_scikit_learn(data, max_features, rho, tree_variance, bias2):
+    rows = run(data, 600, max_features=max_features)
+    assert [row["n_trees"] for row in rows] == [1, 2, 3, 4, 5, 6, 8, 10, 16]
+    assert rows[0]["rho"] == pytest.approx(rho, rel=0.1)
+    assert rows[0]["tree_variance"] == pytest.approx(tree_variance, rel=0.04)
+    assert rows[0]["bias2"] == pytest.approx(bias2, rel=0.1)
+    for row in rows:
+        error = np.hypot(row["variance_se"], row["variance_predicted_se"])
+        assert 0 < abs(row["variance"] - row["variance_predicted"]) < 4 * error
+        assert row["mse"] == pytest.approx(row["bias2"] + data.noise**2 + row["variance"], rel=0.05)
+
+
+def test_error_bars_match_the_spread_between_runs():
+    rows = [run(LOUPPE, 100, seed, max_features=5)[-1] for seed in range(16)]
+    spread = np.std([row["rho"] for row in rows], ddof=1)
+    assert 0.6 < np.mean([row["rho_se"] for row in rows]) / spread < 1.6
+
+
+def test_classification_agrees_with_a_scikit_learn_loop():
+    data = Bundled(name="iris", n_train=30)
+    source, (X, y, _) = replicates_of(data, 600, 0), data.table
+    pool, rng, rounds = source._order[source.n_test :], np.random.default_rng(1), []
+    for seed in range(100):
+        forests = [
+            RandomForestClassifier(8, random_state=4 * seed + i).fit(X[rows], y[rows])
+            for i, rows in enumerate(rng.choice(pool, (4, 30), False))
+        ]
+        P = [[tree.predict_proba(source.test.X) for tree in forest] for forest in forests]
+        rounds.append(variance_components(P)[1:3])
+    row = run(data, 600)[-1]
+    for name, values in zip(("tree_variance", "floor"), np.transpose(rounds), strict=True):
+        assert abs(row[name] - values.mean()) < 3.5 * np.hypot(row[f"{name}_se"], values.std() / 10)
+    assert np.isnan(row["bias2"])
+    assert row["mse"] == pytest.approx(row["bias2_plus_noise"] + row["variance"], rel=0.1)
+
+
+def test_a_tables_sets_and_test_points_share_no_row():
+    data = Bundled(name="diabetes")
+    source = replicates_of(data, 100, 0)
+    assert (source.n_test, source.n_train, source.sets_per_round) == (88, 177, 2)
+    targets = np.asarray(source.sets(range(1)).table.y).reshape(2, -1)[:, :177]
+    assert sorted([*targets.flat, *source.test.target]) == sorted(data.table.y)
+
+
+def test_more_rows_than_two_disjoint_sets_allow():
+    with pytest.raises(ValueError, match=r"at most 177.*overlap understates"):
+        run(Bundled(name="diabetes", n_train=178), 10)
+
+
+def test_results_ignore_threads_and_settings_compile_nothing(compiled):
+    expected = run(LOUPPE, 100, n_jobs=1)
+    compiled.clear()
+    assert run(LOUPPE, 100, n_jobs=3) == expected
+    run(LOUPPE, 130, 1, n_estimators=33, max_depth=3, min_samples_leaf=2, max_features=2)
+    assert compiled == []
+
+
+def test_memory_does_not_follow_replicates_or_trees():
+    def peak(replicates, trees):
+        tracemalloc.start()
+        run(LOUPPE, replicates, n_estimators=trees, n_jobs=1, max_depth=2)
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    run(LOUPPE, 100)
+    assert peak(300, 120) < 1.5 * peak(100, 32)
