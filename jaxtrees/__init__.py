@@ -2,13 +2,31 @@
 
 from jaxtrees import analysis, functional, information
 from jaxtrees.engine.criteria import Criterion
-from jaxtrees.estimators.forest import RandomForestClassifier, RandomForestRegressor
+from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
+from jaxtrees.estimators.density import DensityTree
+from jaxtrees.estimators.forest import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from jaxtrees.estimators.quinlan import C45Classifier, ID3Classifier
+from jaxtrees.estimators.storage import load, save
 
 __all__ = [
+    "C45Classifier",
     "Criterion",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "DensityTree",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "ID3Classifier",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "analysis",
     "functional",
     "information",
+    "load",
+    "save",
 ]

@@ -38,7 +38,7 @@ def candidates(rank, max_bins):
 
 def trees_of(model):
     """An estimator's trees, one by one."""
-    slots, bounds = model.predictor_.forest
+    slots, bounds, _ = model.predictor_.forest
     return [
         jax.tree.map(lambda a, t=t: a[bounds[t] : bounds[t + 1]], slots)
         for t in range(len(bounds) - 1)

@@ -1,14 +1,16 @@
 """Grow any number of trees in batches of one fixed size."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float, Int, Shaped, UInt32
+from jax.lax import dynamic_slice_in_dim
+from jaxtyping import Array, Float, Int, Shaped, UInt32
 
 from jaxtrees.batching.runtime import device_threads, kernel, map_threads, padded
 from jaxtrees.batching.training import TrainingSets
@@ -16,9 +18,12 @@ from jaxtrees.engine.grow import grow
 from jaxtrees.engine.inputs import Roots
 from jaxtrees.engine.ops import iota
 from jaxtrees.engine.plan import platform, pool_size
-from jaxtrees.engine.sampling import PaddedSampler, Sampler, counts_of, seed_of
+from jaxtrees.engine.sampling import Resample, Sampler, counts_of, seed_of
 from jaxtrees.engine.settings import Recipe
 from jaxtrees.engine.tree import Forest
+from jaxtrees.trees.convert import list_levels, to_forest, to_nodes
+from jaxtrees.trees.gains import split_gains
+from jaxtrees.trees.pruning import keep_best_first, weakest_links
 
 _grow = kernel("task", "size", "platform")(grow)
 
@@ -51,19 +56,20 @@ class Grower:
 
     def batches(self, trees: range) -> Iterator[Forest]:
         """Grow trees in order on this thread. Each batch comes back as unpadded NumPy arrays."""
-        task = replace(self.recipe.task, ties=self.sets.ties, levels=self.sets.levels)
+        task, limits = self.sets.specialise(self.recipe.task), self.recipe.limits
+        if limits.feature_weights is not None:
+            padding = self.sets.table.ranks.shape[1] - limits.feature_weights.shape[1]
+            limits = limits._replace(
+                feature_weights=np.pad(limits.feature_weights, ((0, 0), (0, padding)))
+            )  # type: ignore[arg-type]
         while trees:
             weight, roots = self._draw(trees)
-            slots, bounds = jax.device_get(
-                _grow(
-                    self.sets.table, weight, roots, self.recipe.limits, task, self.pool, platform()
-                )
-            )
-            grown = np.count_nonzero(np.diff(bounds))
-            yield Forest(
-                jax.tree.map(lambda a, n=bounds[-1]: a[:n].copy(), slots), bounds[: grown + 1]
-            )
-            trees = trees[grown:]
+            grown = _grow(self.sets.table, weight, roots, limits, task, self.pool, platform())
+            slots, bounds, _ = jax.device_get(grown.forest)
+            bounds = bounds[: np.count_nonzero(np.diff(bounds)) + 1]
+            slots = jax.tree.map(lambda a, used=bounds[-1]: a[:used].copy(), slots)
+            yield self._finish(Forest(slots, bounds), grown.row)
+            trees = trees[len(bounds) - 1 :]
 
     def all_batches(self, threads: int) -> Iterator[Forest]:
         """Grow every tree, in order, in batches that keep the threads evenly busy."""
@@ -75,52 +81,79 @@ class Grower:
         parts = [range(a, b) for a, b in pairwise(np.arange(count + 1) * total // count)]
         return chain.from_iterable(map_threads(lambda p: list(self.batches(p)), parts, threads))
 
+    def row_weights(self, trees: range) -> Iterator[Float[np.ndarray, "trees rows"]]:
+        """Each row's weight in each tree, drawn again from the keys, in runs of trees."""
+        for first in range(0, len(trees), self._width):
+            run = trees[first : first + self._width]
+            yield np.asarray(self._draw(run)[0])[: len(run), : self.sets.rows]
+
+    def _finish(self, forest: Forest, row: Int[Array, " pool"]) -> Forest:
+        """List the levels of category splits, and prune."""
+        recipe, codes = self.recipe, self.sets.codes
+        if codes is None and not recipe.max_leaf_nodes and not recipe.ccp_alpha:
+            return forest
+        nodes, criterion = to_nodes(forest), recipe.task.criterion
+        if recipe.max_leaf_nodes:
+            nodes = keep_best_first(nodes, split_gains(nodes, criterion), recipe.max_leaf_nodes)
+        if recipe.ccp_alpha:
+            alpha, _ = weakest_links(nodes, split_gains(nodes, criterion))
+            nodes = nodes.collapse(alpha <= recipe.ccp_alpha * (1 + 1e-12))
+        if codes is not None:
+            nodes = list_levels(nodes, np.asarray(row), codes, self.sets.traits.categorical)
+        return to_forest(nodes, codes is not None)
+
     def _draw(self, trees: range) -> tuple[Float[Array, "width capacity"], Roots]:
         """The row weights and roots of the next batch. Trees past the range get no rows."""
         sets, sampler, count = self.sets, self.recipe.sampler, min(len(trees), self._width)
         set_, number = np.divmod(padded(np.asarray(trees[:count]), self._width), self.per_set)
         offset = (set_ * sets.capacity).astype(np.int32)
-        fixed = None if isinstance(sampler, PaddedSampler) else sets.rows
+        fixed = None if isinstance(sampler, Resample) else sets.rows
+        batch = _Batch(self.keys[set_], number, offset)
         weight, seed = _sample(
-            self.keys[set_],
-            number,
-            count,
-            sets.table.y,
-            offset,
-            sets.rows,
-            fixed,
-            sets.capacity,
-            sampler,
+            batch, count, sampler, sets.table.y, sets.weight, sets.rows, fixed, sets.capacity
         )
         if fixed:
             _check_counts(np.asarray(weight)[:count])
         return weight, Roots(seed, offset, offset)
 
 
-@kernel("fixed_rows", "capacity", "sampler")
+class _Batch(NamedTuple):
+    """For each tree: its set's key, its number within the set, and the set's first row."""
+
+    key: UInt32[Any, "*trees 2"]
+    number: Int[Any, " *trees"]
+    offset: Int[Any, " *trees"]
+
+
+@kernel("fixed_rows", "capacity")
 def _sample(
-    keys: UInt32[np.ndarray, "trees 2"],
-    number: Int[np.ndarray, " trees"],
+    batch: _Batch,
     count: int,
-    y: Shaped[Array, " targets"],
-    offset: Int[np.ndarray, " trees"],
+    sampler: Sampler,
+    y: Shaped[Array, " stacked"],
+    weight: Float[Array, " stacked"] | None,
     rows: int,
     fixed_rows: int | None,
     capacity: int,
-    sampler: Sampler,
 ) -> tuple[Float[Array, "trees capacity"], UInt32[Array, " trees"]]:
-    def one(data: ArrayLike, number: ArrayLike, offset: ArrayLike) -> tuple[Array, Array]:
-        key = jax.random.fold_in(
-            jax.random.wrap_key_data(jnp.asarray(data), impl="threefry2x32"), number
-        )
-        if isinstance(sampler, PaddedSampler):
-            return sampler.draw(key, rows, capacity), seed_of(key)
-        assert fixed_rows is not None
-        counts = counts_of(sampler, key, jax.lax.dynamic_slice_in_dim(y, offset, fixed_rows))
-        return jnp.pad(counts, (0, capacity - fixed_rows)), seed_of(key)
+    """A bootstrap draws rows in proportion to their weights. Other counts multiply them."""
 
-    counts, seed = jax.vmap(one)(keys, number, offset)
-    return jnp.where(iota(len(seed))[:, None] < count, counts, 0).astype(jnp.float32), seed
+    def one(tree: _Batch) -> tuple[Array, Array]:
+        key = jax.random.fold_in(
+            jax.random.wrap_key_data(tree.key, impl="threefry2x32"), tree.number
+        )
+        own = None if weight is None else dynamic_slice_in_dim(weight, tree.offset, capacity)
+        if isinstance(sampler, Resample):
+            counts = sampler.draw(key, rows, capacity, own)
+            own = None if sampler.replace else own
+        else:
+            assert fixed_rows is not None
+            counts = counts_of(sampler, key, dynamic_slice_in_dim(y, tree.offset, fixed_rows))
+            counts = jnp.pad(counts, (0, capacity - fixed_rows))
+        return counts if own is None else counts * own, seed_of(key)
+
+    counts, seed = jax.vmap(one)(batch)
+    return jnp.where(iota(len(seed))[:, None] < count, counts, 0).astype(jnp.float64), seed
 
 
 def _check_counts(counts: Float[np.ndarray, "trees capacity"]) -> None:

@@ -1,7 +1,7 @@
 """Keep a forest compactly on the host, and predict through fixed-size windows onto it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -20,8 +20,8 @@ from jaxtrees.batching.runtime import (
     to_device,
 )
 from jaxtrees.engine.ops import take
-from jaxtrees.engine.plan import bucket, platform
-from jaxtrees.engine.traverse import Stack, pairs_per_step
+from jaxtrees.engine.plan import bucket, padded_width, platform
+from jaxtrees.engine.traverse import Lists, Stack, pairs_per_step
 from jaxtrees.engine.tree import Forest
 
 #: The most trees in a window.
@@ -31,17 +31,22 @@ Rows = Float[np.ndarray, "rows features"]
 
 def join(batches: Iterable[Forest]) -> Forest:
     """Lay forests end to end. Each is freed as it is copied, so memory does not double."""
-    parts = list(batches)
+    parts: list[Any] = list(batches)
     sizes = np.concatenate([np.diff(part.bounds) for part in parts])
     bounds = np.concatenate([[0], np.cumsum(sizes)])
     end = int(bounds[-1])
     slots = jax.tree.map(lambda a: aligned_zeros((end, *a.shape[1:]), a.dtype), parts[0].slots)
+    levels: Any = None if slots.listed is None else np.concatenate([p.levels for p in parts])
+    listed = 0 if levels is None else len(levels)
     while parts:
-        part = parts.pop().slots
+        part, _, own_levels = parts.pop()
+        if part.listed is not None and own_levels is not None:
+            listed -= len(own_levels)
+            part = part._replace(listed=part.listed + listed)
         for whole, piece in zip(jax.tree.leaves(slots), jax.tree.leaves(part), strict=True):
             whole[end - len(piece) : end] = piece
         end -= len(part.rows)
-    return Forest(slots, bounds)  # type: ignore[arg-type]
+    return Forest(slots, bounds, levels)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -58,19 +63,34 @@ class Predictor:
     def __len__(self) -> int:
         return len(self.forest.bounds) - 1
 
+    def part(self, trees: range) -> "Predictor":
+        """A run of the trees, which shares their memory unless they list levels."""
+        slots, bounds, levels = self.forest
+        bounds = bounds[trees.start : trees.stop + 1]
+        slots = jax.tree.map(lambda a: a[bounds[0] : bounds[-1]], slots)
+        if levels is not None:
+            levels = levels[slots.listed[0, 0] : slots.listed[-1, 1]]
+            slots = slots._replace(listed=slots.listed - slots.listed[0, 0])
+        return Predictor(Forest(slots, bounds - bounds[0], levels), self.most_leaves)
+
+    def parts(self) -> Iterator["Predictor"]:
+        """Runs of trees that are small enough to expand into nodes."""
+        step = max(2**20 // self.most_leaves, 1)
+        return (self.part(range(i, min(i + step, len(self)))) for i in range(0, len(self), step))
+
     @property
     def _classes(self) -> tuple[int, ...]:
         return self.forest.slots.value.shape[1:]
 
     def mean(self, X: Rows, threads: int = 1) -> Float[np.ndarray, "rows *classes"]:
         """The mean over the trees, summed in their order."""
-
+        windows = self.windows(X)
         # A power of two keeps whole votes whole, and the sum of huge values finite.
         shrink = 1 / bucket(len(self))
 
         def block(X: Array) -> np.ndarray:
             total = _Total(*np.zeros((2, len(X), *self._classes)))
-            for index, window in enumerate(self._windows):
+            for index, window in enumerate(windows):
                 rebase = index == 0 and not self._classes
                 total = _add_values(window, X, total, rebase, shrink, platform())
             return np.asarray(total.base) + np.asarray(total.offsets) / (shrink * len(self))
@@ -79,7 +99,7 @@ class Predictor:
 
     def leaves(self, X: Rows, threads: int = 1) -> Iterator[Int[np.ndarray, "trees rows"]]:
         """The leaf that each row reaches in each tree, counted from the left, in runs of trees."""
-        for window in self._windows:
+        for window in self.windows(X):
             blocks = _map_blocks(partial(_window_leaves, window), X, threads)
             yield np.concatenate(blocks, 1)[:, : len(X)]
 
@@ -90,27 +110,47 @@ class Predictor:
             yield np.take(self.forest.slots.value, leaf + start[: len(leaf)], axis=0)
             start = start[len(leaf) :]
 
+    def windows(self, X: Rows) -> list[Stack]:
+        """The trees on the device, in runs, set up for rows like these."""
+        if np.isnan(X).any():
+            return [replace(window, missing=True) for window in self._windows]
+        return self._windows
+
     @cached_property
     def _windows(self) -> list[Stack]:
         return list(self._cut())
 
     def _cut(self) -> Iterator[Stack]:
         slots, bounds = self.forest.slots, np.asarray(self.forest.bounds)
-        leaves = bucket(self.most_leaves, 64)
+        leaves = bucket(self.most_leaves, 2**10)
         size = max(
-            min(32 * max(leaves, 2**10), 2**22 // bucket(sum(self._classes) + 4)),
+            min(32 * leaves, 2**22 // bucket(sum(self._classes) + 4)),
             leaves + ALIGNMENT,
         )
-        tree = 0
+        # Where each tree's levels start. Any one tree's must fit a window.
+        lists = 0 * bounds
+        if slots.listed is not None:
+            lists = np.append(slots.listed[bounds[:-1], 0], slots.listed[-1, 1]).astype(int)
+        room, tree = bucket(int(np.diff(lists).max()) + 1, 4 * size), 0
         while tree < len(self):
             # Aligned slices share the forest's memory on a CPU. Only the last one needs padding.
             first = bounds[tree] // ALIGNMENT * ALIGNMENT
-            end = min(np.searchsorted(bounds, first + size, "right") - 1, tree + _TREES)
+            end = min(
+                np.searchsorted(bounds, first + size, "right") - 1,
+                np.searchsorted(lists, lists[tree] + room) - 1,
+                tree + _TREES,
+            )
             view = jax.tree.map(lambda a, i=first: a[i : i + size], slots)
             if len(view.rows) < size:
                 view = jax.tree.map(lambda a: padded(a, size), view)
-            start = padded(bounds[tree:end] - first, _TREES, np.int32)
-            yield to_device(Stack(view, start, np.int32(end - tree)))  # type: ignore[arg-type]
+            parts: list[Any] = [
+                padded(bounds[tree:end] - first, _TREES, np.int32),
+                np.int32(end - tree),
+            ]
+            if self.forest.levels is not None:
+                own: Any = padded(np.asarray(self.forest.levels[lists[tree] : lists[end]]), room)
+                parts.append(Lists(own, np.int32(lists[tree])))  # type: ignore[arg-type]
+            yield to_device(replace(Stack(view, *parts), missing=False))
             tree = end
 
 
@@ -120,7 +160,12 @@ def _map_blocks(function: Callable[[Array], np.ndarray], X: Rows, threads: int) 
     size = max((size for size in sizes if size <= 2 * len(X)), default=sizes[0])
 
     def run(first: int) -> np.ndarray:
-        return function(to_device(padded(X[first : first + size], size, np.float64)))  # type: ignore[arg-type]
+        rows, block = (
+            X[first : first + size],
+            aligned_zeros((size, padded_width(X.shape[1])), float),
+        )
+        block[: len(rows), : X.shape[1]] = rows
+        return function(to_device(block))  # type: ignore[arg-type]
 
     return list(map_threads(run, range(0, len(X), size), device_threads(threads)))
 

@@ -1,17 +1,20 @@
 """Training sets, ranked on the host and padded to a size that compiled code is shared across."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Shaped
+from jaxtyping import Array, Float, Int, Shaped
 
 from jaxtrees.batching.runtime import aligned_zeros, map_threads, to_device
-from jaxtrees.engine.inputs import Table
-from jaxtrees.engine.plan import bucket
+from jaxtrees.engine.inputs import Table, Task, Traits
+from jaxtrees.engine.plan import bucket, padded_width
 from jaxtrees.engine.ranking import rank_dtype, rank_on_host
+from jaxtrees.engine.shuffles import shuffles
 
 #: Cells ranked in one go: enough to outweigh NumPy's overhead, few enough to stay in cache.
 _BLOCK = 2**16
+_SMALL_TABLE = 512
 
 
 @dataclass(frozen=True)
@@ -21,10 +24,11 @@ class TrainingSets:
     table: Table
     rows: int
     capacity: int
-    #: Whether any feature repeats a value within a set.
-    ties: bool
-    #: A bound on the number of distinct values in a feature.
-    levels: int
+    traits: Traits
+    #: Each row's positive weight, or None if all are equal.
+    weight: Float[Array, " stacked"] | None
+    #: The level codes of the categories, if there are any.
+    codes: Int[np.ndarray, "stacked features"] | None
 
     @classmethod
     def rank(
@@ -32,29 +36,64 @@ class TrainingSets:
         X: Float[np.ndarray, "sets rows features"],
         y: Shaped[np.ndarray, "sets rows"],
         threads: int = 1,
+        *,
+        levels: Int[np.ndarray, " features"] | None = None,
+        weight: Float[np.ndarray, "sets rows"] | None = None,
     ) -> "TrainingSets":
-        """Rank every feature within every set. y holds class indices, or floats to regress."""
+        """Rank every feature within every set.
+
+        y holds class indices, or floats to regress. `levels` is `Schema.levels`.
+        """
         sets, n, d = X.shape
-        capacity = bucket(n, 64)
-        values = aligned_zeros((sets, capacity, d), np.float64)
-        ranks = aligned_zeros((sets, capacity, d), rank_dtype(capacity))
+        # A lone small table grows in far less time than it compiles, so all such share their code.
+        shared = sets == 1 and n <= _SMALL_TABLE
+        capacity = _SMALL_TABLE if shared else bucket(n, 64)
+        columns = padded_width(d) if shared else d
+        values = aligned_zeros((sets, capacity, columns), np.float64)
+        ranks = aligned_zeros((sets, capacity, columns), rank_dtype(capacity))
         # A row of 8 float64 features fills a cache line, so narrower blocks would read it again.
         width = max(_BLOCK // (sets * n), min(d // threads, 8 if n < 2**19 else 2), 1)
 
-        def rank_block(first: int) -> np.ndarray:
-            block = np.s_[:, :n, first : first + width]
-            rank, value = rank_on_host(np.ascontiguousarray(X[block].swapaxes(1, 2)))
-            levels = rank.max(-1) + 1
-            ranks[block] = rank.swapaxes(1, 2)
-            values[:, : levels.max(), block[2]] = value[..., : levels.max()].swapaxes(1, 2)
-            return levels.ravel()
+        def rank_block(first: int) -> tuple[Any, Any, Any]:
+            block = np.s_[:, :n, first : min(first + width, d)]
+            part = np.ascontiguousarray(X[block].swapaxes(1, 2))
+            rank, value = rank_on_host(part)
+            blank = np.isnan(part)
+            distinct = np.where(blank, -1, rank).max(-1) + 1 + blank.any(-1)
+            # Cut to any narrower unsigned type, this is still the largest value.
+            ranks[block] = np.where(blank, 2**31 - 1, rank).swapaxes(1, 2)
+            values[:, : distinct.max(), block[2]] = value[..., : distinct.max()].swapaxes(1, 2)
+            return distinct.min(), distinct.max(), blank.any()
 
-        levels = np.concatenate(list(map_threads(rank_block, range(0, d, width), threads)))
-        targets = aligned_zeros((sets, capacity), np.float64 if y.dtype.kind == "f" else np.int32)
-        targets[:, :n] = y
-        bound = next((size for size in (2, 16, 2**8, 2**16) if levels.max() <= size), 2**31)
-        narrow: np.ndarray = ranks.reshape(-1, d).astype(
-            rank_dtype(min(bound, capacity)), copy=False
+        fewest, most, blanks = zip(
+            *map_threads(rank_block, range(0, d, width), threads), strict=True
         )
-        table = Table(narrow, values.reshape(-1, d), targets.ravel())  # type: ignore[arg-type]
-        return cls(to_device(table), n, capacity, bool(levels.min() < n), bound)
+        bound = next((size for size in (2, 16, 2**8, 2**16) if max(most) <= size), 2**31)
+        traits, codes = Traits(bool(min(fewest) < n), any(blanks), bound), None
+        if shared:
+            traits = Traits(missing=any(blanks))
+        if levels is not None and levels.any():
+            mask, codes = levels > 0, np.zeros((sets * capacity, d), np.uint16)
+            codes.reshape(sets, capacity, d)[:, :n, mask] = X[..., mask]
+            most_levels = bucket(int(levels.max()), 64)
+            traits = replace(traits, categorical=tuple(mask.tolist()), category_levels=most_levels)
+        narrow: Any = ranks.astype(rank_dtype(min(traits.levels, capacity)), copy=False)
+        targets = _stacked(y, capacity, np.float64 if y.dtype.kind == "f" else np.int32)
+        table: Any = (
+            narrow.reshape(-1, columns),
+            values.reshape(-1, columns),
+            targets,
+            shuffles(d),
+        )
+        weights = None if weight is None else to_device(_stacked(weight, capacity, np.float64))
+        return cls(to_device(Table(*table)), n, capacity, traits, weights, codes)
+
+    def specialise(self, task: Task) -> Task:
+        """The task, told what holds for these sets."""
+        return replace(task, traits=self.traits)
+
+
+def _stacked(a: Shaped[np.ndarray, "sets rows"], capacity: int, dtype: type) -> Any:
+    out = aligned_zeros((len(a), capacity), dtype)
+    out[:, : a.shape[1]] = a
+    return out.ravel()

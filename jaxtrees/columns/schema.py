@@ -181,9 +181,8 @@ def _numbers_if_all_are(text: pd.Series) -> pd.Series:
 
 
 def _pick(categorical: Any, names: list[Any]) -> np.ndarray:
-    if categorical is None or (
-        isinstance(categorical, str) and categorical in ("all", "from_dtype")
-    ):
+    keyword = isinstance(categorical, str) and categorical in ("all", "from_dtype")
+    if categorical is None or keyword:
         return np.full(len(names), categorical == "all")
     picks: list[Any] = [categorical] if np.isscalar(categorical) else list(categorical)
     if picks and all(isinstance(pick, bool | np.bool_) for pick in picks):

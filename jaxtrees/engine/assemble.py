@@ -9,8 +9,9 @@ from jaxtyping import Array, Float, Int, Shaped
 
 from jaxtrees.engine import sums
 from jaxtrees.engine.inputs import Bags, Roots, Table, Task
-from jaxtrees.engine.ops import iota, once, put, running_count, take, to_ordinal
-from jaxtrees.engine.tree import Forest, Tree
+from jaxtrees.engine.keys import fraction
+from jaxtrees.engine.ops import between, iota, once, put, running_count, take
+from jaxtrees.engine.tree import Forest, Grown, Tree
 
 
 class Cuts(NamedTuple):
@@ -18,10 +19,13 @@ class Cuts(NamedTuple):
 
     #: As in `Nodes`. It is 0 where there is no cut.
     link: Int[Array, " pool"]
-    feature: Int[Array, " pool"]
-    #: The ranks of the node's own values on either side of the cut.
-    last_left: Int[Array, " pool"]
-    first_right: Int[Array, " pool"]
+    #: 2 * the feature + (1 if missing values go left).
+    route: Int[Array, " pool"]
+    #: The threshold lies between these ranks, where -1 stands for no bound on that side.
+    low: Int[Array, " pool"]
+    high: Int[Array, " pool"]
+    #: The node's seed, if it drew its threshold at random.
+    seed: Int[Array, " pool"] | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class _Leaves:
 
 def assemble(
     table: Table, bags: Bags, roots: Roots, task: Task, pool: Int[Array, " pool"], cuts: Cuts
-) -> Forest:
+) -> Grown:
     """The pool's order is the leaves' order, so a running count of the cuts numbers the slots."""
     size, end = len(pool), bags.bounds[-1]
     opens_tree = jnp.zeros(size, jnp.int32).at[bags.bounds[:-1]].add(1, mode="drop")
@@ -58,7 +62,7 @@ def assemble(
     first = put(jnp.full(size + 1, end), jnp.where(opens_slot, slot, size + 1), iota(size))
     leaves = _Leaves(*once((jnp.where(used, slot, size), jnp.diff(first))))
     place = jnp.minimum(first[:-1], size - 1)
-    own = Cuts(*(jnp.where(leaves.count > 0, take(field, place), 0) for field in cuts))
+    own = jax.tree.map(lambda field: jnp.where(leaves.count > 0, take(field, place), 0), cuts)
 
     # A child is the leaf beside the cut, unless a split claims the link.
     index = jnp.where(leaves.count > 0, take(local, place), 0)
@@ -67,22 +71,19 @@ def assemble(
     children = put(children, claim, index).reshape(size, 2)
     children = jnp.where(index[:, None] == 0, children[:, 1:], children)
 
-    offset = take(roots.x_offset, take(tree, place))
+    feature, offset = own.route >> 1, take(roots.x_offset, tree)
     low, high = (
-        table.values[offset + rank, own.feature] for rank in (own.last_left, own.first_right)
+        table.values[take(offset, place) + jnp.maximum(r, 0), feature] for r in (own.low, own.high)
     )
-    threshold = jnp.where(own.link > 0, midpoint(low, high), 0)
+    threshold = between(low, high, 0.5 if own.seed is None else fraction(own.seed, feature))
+    threshold = jnp.where(own.high < 0, jnp.inf, jnp.where(own.low < 0, -jnp.inf, threshold))
 
-    y = take(table.y, take(bags.row, pool) + take(roots.y_offset, tree))
+    row = take(bags.row, pool)
+    y = take(table.y, row + take(roots.y_offset, tree))
     value, weight = _leaf_values(leaves, task, y, take(bags.weight, pool).astype(jnp.float64))
-    return Forest(Tree(children, own.feature, threshold, value, weight, leaves.count), bounds)
-
-
-def midpoint(low: Float[Array, "*shape"], high: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
-    """A threshold t with low <= t < high: halfway, unless that rounds onto `high`."""
-    middle = low / 2 + high / 2
-    between = (to_ordinal(low) <= to_ordinal(middle)) & (to_ordinal(middle) < to_ordinal(high))
-    return jnp.where(between, middle, low)
+    threshold, missing_left = jnp.where(own.link > 0, threshold, 0), own.route & 1 > 0
+    slots = Tree(children, feature, threshold, missing_left, value, weight, leaves.count)
+    return Grown(Forest(slots, bounds), row + offset)
 
 
 def _leaf_values(

@@ -1,38 +1,27 @@
 """The order in which each node tries the features."""
 
 from collections.abc import Callable
-from functools import cache
 
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxtrees.engine.ops import below, iota, mix, once, take
+from jaxtrees.engine.shuffles import Shuffles
 from jaxtrees.engine.tiles import Tiles
 
 #: `(node, turn) -> feature`, broadcast. Over its turns a node meets every feature once.
 Order = Callable[[Int[Array, "..."], Int[Array, "..."]], Int[Array, "..."]]
 
 
-@cache
-def _shuffles(d: int) -> Int[np.ndarray, "shuffles 2*d"]:
-    """Fixed permutations of the features, each written twice so that a rotation needs no wrap."""
-    # RandomState's stream is frozen, so that a seed gives the same trees under every NumPy.
-    random = np.random.RandomState(0)
-    count = min(max(2**14 // d, 8), 256)
-    return np.tile([random.permutation(d) for _ in range(count)], 2).astype(np.int32)
-
-
-def even_order(seed: Int[Array, " nodes"], d: int) -> Order:
+def even_order(seed: Int[Array, " nodes"], shuffles: Shuffles) -> Order:
     """Compose two randomly chosen, randomly rotated permutations: two lookups per draw.
 
     The last rotation makes every feature exactly as likely as any other at every turn.
     """
-    shuffles = _shuffles(d)
-    flat, bits = jnp.asarray(shuffles.ravel()), seed.astype(jnp.uint32)
+    (flat, number, d), bits = shuffles, seed.astype(jnp.uint32)
     inner, outer = once(
-        [below(mix(bits, s), len(shuffles)) * (2 * d) + below(mix(bits, s + 1), d) for s in (3, 5)]
+        [below(mix(bits, s), number) * (2 * d) + below(mix(bits, s + 1), d) for s in (3, 5)]
     )
     return lambda node, turn: take(flat, take(outer, node) + take(flat, take(inner, node) + turn))
 
@@ -52,6 +41,7 @@ def skip_constant(
     row: Int[Array, "width tiles"],
     order: Order,
     turn: Int[Array, " nodes"],
+    last_turn: Int[Array, " nodes"],
     stuck: Bool[Array, " nodes"],
     min_leaf: Int[Array, " nodes"],
 ) -> Int[Array, " nodes"]:
@@ -72,7 +62,8 @@ def skip_constant(
         differing = once((x != reference[None]).sum(0, dtype=jnp.uint8))
         # One side of any split lacks the reference value. A node's other tiles may hold that side.
         needed = take(min_leaf, node) if tiles.stage.single_tile else 1
-        varies = take(differing.ravel(), iota(block)[:, None] * d + order(node, turns)) >= needed
+        drawn = order(node, jnp.minimum(turns, take(last_turn, node)))
+        varies = take(differing.ravel(), iota(block)[:, None] * d + drawn) >= needed
         first = jnp.where(varies & (turns >= take(turn, node)), turns, d).min(1)
         return found.at[node[:, 0]].min(first, mode="promise_in_bounds")
 

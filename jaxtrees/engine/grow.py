@@ -8,15 +8,17 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
+from jaxtrees.engine.addends import Addends
 from jaxtrees.engine.assemble import Cuts, assemble
-from jaxtrees.engine.histogram import Histograms
 from jaxtrees.engine.inputs import Bags, Limits, Roots, Table, Task, of_trees
+from jaxtrees.engine.keys import LAST, Ordering
 from jaxtrees.engine.ops import iota, mix, once, put, take, to_ordinal
-from jaxtrees.engine.plan import Stage, plan_stages
+from jaxtrees.engine.plan import Search, Stage, plan_stages
 from jaxtrees.engine.queues import Nodes, Queues
 from jaxtrees.engine.search import Splits, find_splits
+from jaxtrees.engine.thresholds import Least, Thresholds
 from jaxtrees.engine.tiles import Tiles
-from jaxtrees.engine.tree import Forest
+from jaxtrees.engine.tree import Grown
 
 
 class _State(NamedTuple):
@@ -26,7 +28,7 @@ class _State(NamedTuple):
     pool: Int[Array, " pool"]
     queues: Queues
     #: Row p holds the `Cuts` fields of the split that cut the pool before place p.
-    cuts: Int[Array, "pool 4"]
+    cuts: Int[Array, "pool fields"]
 
 
 def grow(
@@ -37,19 +39,26 @@ def grow(
     task: Task,
     size: int,
     platform: str,
-) -> Forest:
+) -> Grown:
     """Grow as many of the leading trees as fit a pool of `size` rows. It needs 64-bit types on.
 
     `weight` is each row's weight in each tree. `limits` have a leading axis of one entry per tree,
     or of one entry for all.
     """
-    bags = Bags.pack(weight, size)
     stages = plan_stages(weight.shape[1], size, task, platform)
+    return grow_bags(table, Bags.pack(weight, size), roots, limits, task, stages)
+
+
+def grow_bags(
+    table: Table, bags: Bags, roots: Roots, limits: Limits, task: Task, stages: tuple[Stage, ...]
+) -> Grown:
+    """The same for rows that are packed already."""
+    size = len(bags.row)
     start, tree = bags.bounds[:-1], iota(len(roots.seed))
     count = bags.bounds[1:] - start
     nodes = Nodes(start, count, 2 * start + 1, roots.seed.astype(jnp.int32), 0 * tree, tree)
     queues = Queues.empty(stages, size).push(nodes, _may_split(nodes, limits))
-    cuts = jnp.zeros((size, len(Cuts._fields)), jnp.int32)
+    cuts = jnp.zeros((size, 5 if task.random_thresholds else 4), jnp.int32)
     state = _State(jnp.int32(0), iota(size), queues, cuts)
     # Children are never larger than their parent, so a drained stage stays drained.
     for ring, stage in enumerate(stages):
@@ -93,13 +102,19 @@ def _step(
     y = once(take(table.y, row + tiles.spread(take(roots.y_offset, nodes.tree))))
     if task.n_classes is None:
         y = y.astype(jnp.float64)
-    row += tiles.spread(take(roots.x_offset, nodes.tree))
+    offset, total = tiles.spread(take(roots.x_offset, nodes.tree)), take(bags.total, nodes.tree)
 
-    histograms = Histograms.prepare(tiles, task, y, weight)
-    splits = find_splits(histograms, table.ranks, row, nodes.seed, own)
+    addends = Addends.prepare(tiles, task, y, weight)
+    if stage.search in (Search.PAIRS, Search.SORT):
+        addends = addends.dense()
+    share = own.min_weight_fraction_leaf
+    sides = Least(own.min_samples_leaf, None if share is None else share * total)
+    thresholds = Thresholds(tiles, addends, addends.total(tiles), sides, task.traits.missing)
+    ordering = Ordering(tiles, task, y, weight, int(jnp.iinfo(table.ranks.dtype).max))
+    splits = find_splits(thresholds, ordering, table, offset, row, nodes.seed, own)
     label = y if task.n_classes else to_ordinal(y)
     low, high = _side_ranges(tiles, splits, label)
-    least = own.min_impurity_decrease * take(bags.total, nodes.tree)
+    least = own.min_impurity_decrease * total
     # Only a root can be pure here. A split that gains nothing is kept, since XOR needs one.
     split = splits.found & (low.min(0) < high.max(0)) & ((least <= 0) | (splits.gain >= least))
 
@@ -107,15 +122,37 @@ def _step(
     place = jnp.where(splits.left, before, tiles.spread(n_left) + tiles.place - before)
     pool = put(state.pool, jnp.where(real, start + place, len(state.pool)), entry)
 
-    last_left = tiles.max(jnp.where(splits.left, splits.rank, 0))
-    first_right = -tiles.max(jnp.where(splits.left, -len(table.ranks), -splits.rank))
-    record = jnp.stack(Cuts(nodes.link, splits.feature, last_left, first_right), 1)
+    record = _record(ordering, nodes, splits, n_left)
     cuts = put(state.cuts, jnp.where(split, nodes.start + n_left, len(pool)), record)
 
     children = _children(nodes, n_left)
     wanted = (split[None] & (low < high)).ravel() & _may_split(children, limits)
     head = state.head + (tiles.count > 0).sum(dtype=jnp.int32)
     return _State(head, pool, state.queues.push(children, wanted), cuts)
+
+
+def _record(
+    ordering: Ordering, nodes: Nodes, splits: Splits, n_left: Int[Array, " nodes"]
+) -> Int[Array, "nodes fields"]:
+    """The `Cuts` fields of each split. Without missing values, the larger side would get them."""
+    tiles, known, rank = ordering.tiles, ordering.known(splits.rank), splits.rank
+
+    def lowest(rows: Bool[Array, "width tiles"]) -> Int[Array, " nodes"]:
+        least = -tiles.max(jnp.where(rows & known, -rank, -LAST))
+        return jnp.where(least == LAST, -1, least)
+
+    def highest(rows: Bool[Array, "width tiles"]) -> Int[Array, " nodes"]:
+        return tiles.max(jnp.where(rows & known, rank, -1))
+
+    missing_left = 2 * n_left > nodes.size
+    if ordering.task.traits.missing:
+        side = tiles.max(jnp.where(known, -1, splits.left.astype(jnp.int32)))
+        missing_left = jnp.where(side < 0, missing_left, side > 0)
+    route, low, high = 2 * splits.feature + missing_left, highest(splits.left), lowest(~splits.left)
+    if not ordering.task.random_thresholds:
+        return jnp.stack([nodes.link, route, low, high], 1)
+    low, high = jnp.where(low < 0, low, lowest(splits.left)), highest(~splits.left)
+    return jnp.stack([nodes.link, route, low, high, nodes.seed], 1)
 
 
 def _side_ranges(

@@ -8,17 +8,20 @@ from jaxtyping import Array, Float, Int, Shaped, UInt32
 
 from jaxtrees.engine.criteria import Criterion
 from jaxtrees.engine.ops import iota, put, running_count, take
+from jaxtrees.engine.shuffles import Shuffles
 
 
 class Table(NamedTuple):
     """One or more training sets, stacked. Each is ranked by itself."""
 
-    #: Dense ranks: equal values share one, and none is skipped.
+    #: Dense ranks: equal values share one, and none is skipped. The type's largest means missing.
     ranks: Int[Array, "rows features"]
     #: Row r of a set holds each feature's value of rank r.
     values: Float[Array, "rows features"]
     #: Class indices, or regression targets.
     y: Shaped[Array, " targets"]
+    #: For the real features. Any further columns are padding.
+    shuffles: Shuffles
 
 
 class Limits(NamedTuple):
@@ -29,6 +32,8 @@ class Limits(NamedTuple):
     min_samples_split: Int[Array, " *trees"]
     min_samples_leaf: Int[Array, " *trees"]
     min_impurity_decrease: Float[Array, " *trees"]
+    #: The least share of a tree's weight in a leaf. None saves compiling the test.
+    min_weight_fraction_leaf: Float[Array, " *trees"] | None
     #: None draws features evenly.
     feature_weights: Float[Array, "*trees features"] | None
 
@@ -71,18 +76,32 @@ class Bags(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Traits:
+    """What is known about a table. The defaults suit any table of numbers, and tighter ones only
+    make the grower faster."""
+
+    #: Whether a feature may repeat a value.
+    ties: bool = True
+    missing: bool = True
+    #: No feature has more distinct values.
+    levels: int = 2**31
+    #: Which features are categories, if any is, and a bound on their levels.
+    categorical: tuple[bool, ...] = ()
+    category_levels: int = 0
+
+
+@dataclass(frozen=True)
 class Task:
     """The choices that are compiled into the grower."""
 
     criterion: Criterion
     #: None for regression.
     n_classes: int | None
-    #: The most histogram bins that a node may use.
-    max_bins: int
-    #: False promises that no feature repeats a value, which saves compiling `skip_constant`.
-    ties: bool = True
-    #: No rank reaches this. A low bound shrinks the histograms, and changes no tree.
-    levels: int = 2**31
+    #: The most histogram bins that a node may use. None tries every threshold.
+    max_bins: int | None
+    #: Whether a feature offers one random threshold, as in extra trees.
+    random_thresholds: bool = False
+    traits: Traits = Traits()
 
 
 def of_trees(limit: Shaped[Array, "trees ..."], tree: Int[Array, " n"]) -> Shaped[Array, "n ..."]:

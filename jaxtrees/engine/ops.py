@@ -90,6 +90,15 @@ def from_ordinal(ordinal: Int[Array, "*shape"]) -> Float[Array, "*shape"]:
     return lax.bitcast_convert_type(bits, jnp.dtype(f"f{ordinal.dtype.itemsize}"))
 
 
+def between(
+    low: Float[Array, "*shape"], high: Float[Array, "*shape"], share: Array | float
+) -> Array:
+    """A threshold t with low <= t < high: that share of the way, unless it rounds onto `high`."""
+    point = low * (1 - share) + high * share
+    inside = (to_ordinal(low) <= to_ordinal(point)) & (to_ordinal(point) < to_ordinal(high))
+    return jnp.where(inside, point, low)
+
+
 def exponent_above(x: Float[Array, "*shape"]) -> Int[Array, "*shape"]:
     """The least e with x < 2^e, for float64 x >= 0."""
     return (lax.bitcast_convert_type(x, jnp.int64) >> 52).astype(jnp.int32) - 1022

@@ -17,22 +17,25 @@ MAX_ROWS = 2**27
 #: Two nodes' histograms must fit in memory: 2^26 cells at both limits.
 MAX_BINS = 2**13
 MAX_CLASSES = 2**12
+#: Exact search holds several words per row and class.
+MAX_EXACT_CELLS = 2**28
 
 
-class Binning(Enum):
-    """How a node's ranks become bins."""
+class Search(Enum):
+    """How a stage finds thresholds."""
 
-    #: The node's own range of ranks is cut evenly.
+    #: By a histogram over the node's own range of keys.
     RANGE = auto()
-    #: The rank is the bin, since the whole table has so few values.
+    #: By a histogram with a bin per rank, since the whole table has so few.
     RANK = auto()
-    #: There are no bins. Rows are compared in pairs, and each row's own value is a threshold.
+    #: By comparing rows in pairs, or by sorting them. Both try every threshold.
     PAIRS = auto()
+    SORT = auto()
 
 
 @dataclass(frozen=True)
 class Stage:
-    """One size class. Only `resolution` and `precise` bear on the split that a node gets."""
+    """One size class. Its step sizes have no bearing on the split that a node gets."""
 
     #: It takes the nodes that have more rows than this and that no earlier stage took.
     floor: int
@@ -41,12 +44,13 @@ class Stage:
     #: Tiles and nodes per step.
     tiles: int
     nodes: int
-    #: The most bins that such a node may use, and how many this table and width can fill.
-    resolution: int
+    search: Search
     bins: int
-    binning: Binning
-    #: Whether scores are float64 rather than float32.
+    #: Whether scores are float64 rather than float32, and how many of their last bits are dropped.
     precise: bool
+    tie_bits: int
+    #: A node's row count shares a word with its weight, and takes this many bits.
+    count_bits: int
 
     @property
     def single_tile(self) -> bool:
@@ -65,31 +69,57 @@ def bucket(n: int, least: int = 1) -> int:
     return max(1 << max(n - 1, 0).bit_length(), least)
 
 
+def padded_width(features: int) -> int:
+    """The columns to which a narrow table is padded, so that it shares compiled code."""
+    return bucket(features, 16) if features <= 64 else features
+
+
 def plan_stages(rows: int, pool: int, task: Task, platform: str) -> tuple[Stage, ...]:
     """Choose stages, largest nodes first, for trees of up to `rows` rows that share a `pool`."""
     # A CPU step stays in cache. A GPU step must outlast the launch of its hundred kernels.
     step, cells = (4096, 2**18) if platform == "cpu" else (2**21, 2**27)
-    step = min(step, bucket(pool, 2 * SMALL))
+    step, exact = min(step, bucket(pool, 2 * SMALL)), task.max_bins is None
 
     def stage(floor: int, ceiling: int, resolution: int, typical: int) -> Stage:
         width, small = min(typical, SMALL), floor < SMALL
-        bins, binning = (width, Binning.PAIRS) if small else (resolution, Binning.RANGE)
-        if task.levels <= bins and (not small or (task.n_classes or 2) * width > 8 * task.levels):
-            bins, binning = task.levels, Binning.RANK
-        nodes = max(min(max(step, ceiling) // typical, cells // ((task.n_classes or 2) * bins)), 2)
+        search, bins = _search(task, width if small else None, resolution)
+        largest = min(ceiling, rows)
+        per_node = (task.n_classes or 2) * (typical if search is Search.SORT else bins)
+        per_node += 0 if small else task.traits.category_levels // 2
+        nodes = max(min(max(step, largest) // typical, cells // per_node), 2)
         # The largest node must fit one step, or its queue would never drain.
-        tiles = max(-(-ceiling // width), nodes * typical // width)
+        tiles = max(-(-largest // width), nodes * typical // width)
         if tiles > 512 and not small:
             tiles += 16  # At a stride of a power of two, a tile's rows evict each other from cache.
-        return Stage(floor, width, tiles, nodes, resolution, bins, binning, floor >= MEDIUM)
+        if search is Search.SORT:  # A node, a key and a lane must fit one word.
+            nodes = min(nodes, 2**32 // bucket(tiles * width))
+        precise, tie_bits = exact or floor >= MEDIUM, (resolution - 1).bit_length()
+        return Stage(
+            floor, width, tiles, nodes, search, bins, precise, tie_bits, ceiling.bit_length()
+        )
 
+    most = task.max_bins or 256
     stages = [
-        stage(MEDIUM, rows, task.max_bins, 2 * MEDIUM),
-        stage(SMALL, min(rows, MEDIUM), min(task.max_bins, MEDIUM_BINS), 128 if rows > 256 else 64),
+        stage(MEDIUM, bucket(rows), most, 2 * MEDIUM),
+        stage(SMALL, MEDIUM, min(most, MEDIUM_BINS), 128 if rows > 256 else 64),
         stage(8, SMALL, SMALL, SMALL),
         stage(1, 8, SMALL, 8),
     ]
     return tuple(s for s in stages if s.floor < max(rows, 2))
+
+
+def _search(task: Task, width: int | None, resolution: int) -> tuple[Search, int]:
+    """The cheapest search that tries the thresholds it should. `width` is that of a small node."""
+    traits = task.traits
+    keys = traits.levels if not traits.categorical else 2**31
+    if task.random_thresholds:
+        keys = 4 if traits.missing else 2
+    if width is not None:
+        cheaper = keys <= width and (task.n_classes or 2) * width > 8 * keys
+        return (Search.RANK, keys) if cheaper and not traits.missing else (Search.PAIRS, width)
+    if keys <= resolution:
+        return Search.RANGE if traits.missing else Search.RANK, keys
+    return (Search.SORT, SMALL) if task.max_bins is None else (Search.RANGE, resolution)
 
 
 def pool_size(rows: int, trees: int, outputs: int, platform: str) -> int:

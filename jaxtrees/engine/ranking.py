@@ -13,17 +13,22 @@ def rank_on_device(
 ) -> tuple[Int[Array, "rows features"], Float[Array, "rows features"]]:
     """The `ranks` and `values` of a `Table`, as a traceable function."""
     n, d = X.shape
-    keys, order = lax.sort_key_val(to_ordinal(X.T), lax.broadcasted_iota(jnp.int32, (d, n), 1))
+    keys = to_ordinal(jnp.where(jnp.isnan(X), jnp.nan, X).T)
+    keys, order = lax.sort_key_val(keys, lax.broadcasted_iota(jnp.int32, (d, n), 1))
     dense = jnp.cumsum(jnp.diff(keys, prepend=keys[:, :1]) != 0, 1, jnp.int32)
-    column = lax.broadcasted_iota(jnp.int32, (d, n), 0)
-    ranks = jnp.zeros((n, d), rank_dtype(n)).at[order, column].set(dense.astype(rank_dtype(n)))
-    return ranks, jnp.zeros_like(X).at[dense, column].set(from_ordinal(keys))
+    column, dtype = lax.broadcasted_iota(jnp.int32, (d, n), 0), rank_dtype(n + 1)
+    ranks = jnp.zeros((n, d), dtype).at[order, column].set(dense.astype(dtype))
+    values = jnp.zeros_like(X).at[dense, column].set(from_ordinal(keys))
+    return jnp.where(jnp.isnan(X), jnp.iinfo(dtype).max, ranks), values
 
 
 def rank_on_host(
     columns: Float[np.ndarray, "*batch rows"],
 ) -> tuple[Int[np.ndarray, "*batch rows"], Float[np.ndarray, "*batch rows"]]:
-    """The same along the last axis with NumPy, whose sort is ten times as fast on a CPU."""
+    """The same along the last axis with NumPy, whose sort is ten times as fast on a CPU.
+
+    Each NaN gets a rank of its own, above the numbers'.
+    """
     order = columns.argsort(-1)
     ordered = np.take_along_axis(columns, order, -1)
     dense = np.zeros(columns.shape, np.int32)

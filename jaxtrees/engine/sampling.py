@@ -1,13 +1,13 @@
 """Which rows enter a tree, and the seed from which it draws features."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, Key, Shaped, UInt32
+from jaxtyping import Array, ArrayLike, Float, Int, Key, Shaped, UInt32
 
-from jaxtrees.engine.ops import below, iota, mix
+from jaxtrees.engine.ops import below, iota, mix, take
 
 #: `(key, y) -> counts`: how often each row enters the tree.
 Sampler = Callable[[Key[Array, ""], Shaped[Array, " rows"]], Shaped[Array, " rows"]]
@@ -21,30 +21,42 @@ def seed_of(key: Key[Array, ""], stream: int = 0) -> UInt32[Array, ""]:
     return seed
 
 
+@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class PaddedSampler:
-    """A sampler that can treat the row count as data, so that a new count compiles nothing."""
+class Resample:
+    """The built-in sampler. It treats sizes as data, so that a new size compiles nothing."""
 
-    #: `(key, rows, capacity) -> counts [capacity]`, with 0 for the padding.
-    draw: Callable[[Key[Array, ""], Int[Array, ""] | int, int], Int[Array, " capacity"]]
+    replace: bool = field(metadata={"static": True})
+    #: How many rows to draw. None draws as many as there are.
+    size: int | None = None
 
     def __call__(self, key: Key[Array, ""], y: Shaped[Array, " rows"]) -> Int[Array, " rows"]:
         with jax.enable_x64():
             return self.draw(key, len(y), len(y))
 
+    def draw(
+        self, key: Key[Array, ""], rows: ArrayLike, capacity: int, chance: Array | None = None
+    ) -> Int[Array, " capacity"]:
+        """Counts for the first `rows` of `capacity` rows. `chance` weights a bootstrap."""
+        turn, size = iota(capacity), rows if self.size is None else self.size
+        bits = mix(mix(seed_of(key, 1), turn) ^ seed_of(key, 2))
+        if self.replace:
+            if chance is None:
+                row = below(bits, jnp.asarray(rows))
+            else:
+                ends = jnp.cumsum(jnp.rint(chance / chance.max() * 2.0**34).astype(jnp.int64))
+                row = jnp.searchsorted(
+                    ends, (bits * 2.0**-32 * ends[-1]).astype(jnp.int64), "right"
+                )
+            return jnp.zeros(capacity, jnp.int32).at[row].add((turn < size).astype(jnp.int32))
+        if self.size is None:
+            return (turn < rows).astype(jnp.int32)
+        # `mix` is one to one, so no two lots are equal.
+        lot = jnp.where(turn < rows, bits.astype(jnp.int64), 2**32)
+        return (lot <= take(jnp.sort(lot, stable=False), jnp.asarray(size) - 1)).astype(jnp.int32)
 
-@PaddedSampler
-def bootstrap(key: Key[Array, ""], rows: Int[Array, ""] | int, capacity: int) -> Int[Array, " n"]:
-    """Draw as many rows as there are, with replacement."""
-    turn = iota(capacity)
-    row = below(mix(mix(seed_of(key, 1), turn) ^ seed_of(key, 2)), rows)
-    return jnp.zeros(capacity, jnp.int32).at[row].add((turn < rows).astype(jnp.int32))
 
-
-@PaddedSampler
-def every_row(key: Key[Array, ""], rows: Int[Array, ""] | int, capacity: int) -> Int[Array, " n"]:
-    """Take each row once."""
-    return (iota(capacity) < rows).astype(jnp.int32)
+bootstrap = Resample(replace=True)
 
 
 def counts_of(
@@ -54,4 +66,4 @@ def counts_of(
     counts = jnp.asarray(sampler(key, y))
     if counts.shape != y.shape:
         raise ValueError(f"sampler must return one count per row, {y.shape}, not {counts.shape}.")
-    return counts.astype(jnp.float32)
+    return counts.astype(float)

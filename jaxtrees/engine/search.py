@@ -7,11 +7,10 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxtrees.engine import draws
-from jaxtrees.engine.binning import bin_rows
-from jaxtrees.engine.histogram import Histograms
-from jaxtrees.engine.inputs import Limits
-from jaxtrees.engine.ops import any_of, iota, once, take
-from jaxtrees.engine.plan import Binning
+from jaxtrees.engine.inputs import Limits, Table
+from jaxtrees.engine.keys import Keys, Ordering
+from jaxtrees.engine.ops import any_of, from_ordinal, iota, once, take, to_ordinal
+from jaxtrees.engine.thresholds import Cut, Thresholds
 
 
 class Splits(NamedTuple):
@@ -25,16 +24,21 @@ class Splits(NamedTuple):
     left: Bool[Array, "width tiles"]
 
 
-class _Best(NamedTuple):
-    merit: Int[Array, " nodes"]
+class _State(NamedTuple):
+    #: How many features each node has tried, and how many orders of the next one.
+    turn: Int[Array, " nodes"]
+    order: Int[Array, " nodes"]
+    #: The best so far, and what another must beat.
     feature: Int[Array, " nodes"]
-    bin: Int[Array, "width tiles"]
-    total: Int[Array, "planes 1 nodes"]
+    cut: Cut
+    bar: Int[Array, " nodes"]
 
 
 def find_splits(
-    histograms: Histograms,
-    ranks: Int[Array, "rows features"],
+    thresholds: Thresholds,
+    ordering: Ordering,
+    table: Table,
+    offset: Int[Array, "1 tiles"],
     row: Int[Array, "width tiles"],
     seed: Int[Array, " nodes"],
     limits: Limits,
@@ -43,55 +47,83 @@ def find_splits(
 
     `limits` are per node. Features take turns in a loop, so their number is not compiled in.
     """
-    tiles, d = histograms.tiles, ranks.shape[1]
+    tiles, task, d = ordering.tiles, ordering.task, table.ranks.shape[1]
     if limits.feature_weights is None:
-        order, turns = draws.even_order(seed, d), jnp.full_like(seed, d)
+        drawn, turns = (
+            draws.even_order(seed, table.shuffles),
+            jnp.full_like(seed, table.shuffles.features),
+        )
     else:
-        order = draws.weighted_order(seed, limits.feature_weights)
+        drawn = draws.weighted_order(seed, limits.feature_weights)
         turns = (limits.feature_weights > 0).sum(1, dtype=jnp.int32)
     turns = jnp.where(tiles.count > 0, turns, 0)
-    row_start = once(row.astype(jnp.int32 if ranks.size < 2**31 else jnp.int64) * d)
-    none = jnp.iinfo(jnp.int64 if tiles.stage.precise else jnp.int32).min
+    last = jnp.maximum(turns - 1, 0)
+    index = jnp.int32 if table.ranks.size < 2**31 else jnp.int64
+    row_start = once((offset + row).astype(index) * d)
+    unsplit = thresholds.addends.scorer(thresholds.total[:, None])[0][0]
+    none = jnp.full_like(to_ordinal(unsplit), jnp.iinfo(to_ordinal(unsplit).dtype).min)
 
-    def searching(turn: Int[Array, " nodes"], best: _Best) -> Bool[Array, " nodes"]:
-        return (turn < turns) & ((turn < limits.max_features) | (best.merit == none))
+    def searching(state: _State) -> Bool[Array, " nodes"]:
+        return (state.turn < turns) & ((state.turn < limits.max_features) | (state.bar == none))
 
     def ranks_of(feature: Int[Array, " nodes"]) -> Int[Array, "width tiles"]:
-        return once(take(ranks.ravel(), row_start + tiles.spread(feature)).astype(jnp.int32))
+        return once(take(table.ranks.ravel(), row_start + tiles.spread(feature)).astype(jnp.int32))
 
-    def try_feature(state: tuple[Array, _Best]) -> tuple[Array, _Best]:
-        turn, best = state
-        feature = once(order(iota(len(seed)), jnp.minimum(turn, d - 1)))
-        bin_ = bin_rows(tiles, ranks_of(feature))
-        left = histograms.cumulate(bin_)
-        total = histograms.total(left)
-        merit = histograms.best_merit(left, total, limits.min_samples_leaf)
-        bits = histograms.index_bits
-        better = once(searching(turn, best) & (merit >> bits > best.merit >> bits))
-        best = _Best(
-            jnp.where(better, merit, best.merit),
-            jnp.where(better, feature, best.feature),
-            jnp.where(tiles.spread(better), bin_, best.bin),
-            total,
+    def keys_of(feature: Int[Array, " nodes"], order: Int[Array, " nodes"]) -> Keys:
+        rank = ranks_of(feature)
+        if not task.random_thresholds:
+            return ordering(feature, rank, order)
+        cell = (offset + jnp.where(ordering.known(rank), rank, 0)).astype(index) * d
+        value = once(take(table.values.ravel(), cell + tiles.spread(feature)))
+        return ordering.at_random(feature, rank, order, value, seed)
+
+    def try_order(state: _State) -> _State:
+        feature = once(drawn(iota(len(seed)), jnp.minimum(state.turn, last)))
+        keys = keys_of(feature, state.order)
+        cut = thresholds.best(keys.key)
+        bar = cut.merit
+        if task.traits.categorical:
+            doubted = unsplit + (from_ordinal(bar) - unsplit) * keys.trust.astype(unsplit.dtype)
+            bar = jnp.where((keys.trust < 1) & (bar != none), to_ordinal(doubted), bar)
+        active = searching(state) | (state.order > 0)
+        better = once(active & (bar > state.bar))
+        more = active & (state.order + 1 < keys.orders)
+        return _State(
+            state.turn + ~more,
+            jnp.where(more, state.order + 1, 0),
+            jnp.where(better, feature, state.feature),
+            Cut(
+                jnp.where(better, cut.merit, state.cut.merit),
+                jnp.where(better, cut.place, state.cut.place),
+                jnp.where(tiles.spread(better), cut.key, state.cut.key),
+            ),
+            jnp.where(better, bar, state.bar),
         )
-        turn += 1
-        if histograms.task.ties:
-            stuck = searching(turn, best) & (turn >= limits.max_features)
-            turn = lax.cond(
-                any_of(stuck),
-                lambda: draws.skip_constant(
-                    tiles, ranks, row, order, turn, stuck, limits.min_samples_leaf
-                ),
-                lambda: turn,
-            )
-        return turn, best
+
+    def step(state: _State) -> _State:
+        state = try_order(state)
+        if not task.traits.ties:
+            return state
+        stuck = searching(state) & (state.turn >= limits.max_features) & (state.order == 0)
+        turn = lax.cond(
+            any_of(stuck),
+            lambda: draws.skip_constant(
+                tiles,
+                table.ranks,
+                offset + row,
+                drawn,
+                state.turn,
+                last,
+                stuck,
+                limits.min_samples_leaf,
+            ),
+            lambda: state.turn,
+        )
+        return state._replace(turn=turn)
 
     zeros = jnp.zeros_like(seed)
-    total = jnp.zeros((histograms.planes, 1, len(seed)), histograms.digits.dtype)
-    merit = jnp.full(len(seed), none, jnp.int64 if tiles.stage.precise else jnp.int32)
-    start = _Best(merit, zeros, jnp.zeros_like(row), total)
-    _, best = lax.while_loop(lambda s: any_of(searching(*s)), try_feature, (zeros, start))
-    rank = ranks_of(best.feature) if tiles.stage.binning is Binning.RANGE else best.bin
-    left = histograms.goes_left(best.merit, best.bin)
-    gain = histograms.gain(best.merit, best.total)
-    return Splits(best.merit != none, best.feature, gain, rank, left)
+    start = _State(zeros, zeros, zeros, Cut(none, zeros, jnp.zeros_like(row)), none)
+    best = lax.while_loop(lambda state: any_of(searching(state) | (state.order > 0)), step, start)
+    gain = (from_ordinal(best.cut.merit) - unsplit) * thresholds.addends.gain_unit
+    left = best.cut.goes_left(tiles)
+    return Splits(best.bar != none, best.feature, gain, ranks_of(best.feature), left)

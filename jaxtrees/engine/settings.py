@@ -10,11 +10,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxtrees.engine import criteria, sampling
+from jaxtrees.engine import criteria
 from jaxtrees.engine.criteria import Criterion, Impurity, ImpurityScore
 from jaxtrees.engine.inputs import Limits, Task
-from jaxtrees.engine.plan import MAX_BINS, MAX_CLASSES, MAX_ROWS
-from jaxtrees.engine.sampling import Sampler
+from jaxtrees.engine.plan import MAX_BINS, MAX_CLASSES, MAX_EXACT_CELLS, MAX_ROWS
+from jaxtrees.engine.sampling import Resample, Sampler
 
 
 class Recipe(NamedTuple):
@@ -23,7 +23,11 @@ class Recipe(NamedTuple):
     task: Task
     #: One entry, shared by all trees.
     limits: Limits
+    #: A pytree, so that it can be passed to a kernel.
     sampler: Sampler
+    #: Pruning after growth.
+    max_leaf_nodes: int | None
+    ccp_alpha: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,35 +40,77 @@ class TreeSettings:
     min_samples_split: int | float = 2
     min_samples_leaf: int | float = 1
     min_impurity_decrease: float = 0.0
-    max_bins: int = 256
+    min_weight_fraction_leaf: float = 0.0
+    max_leaf_nodes: int | None = None
+    ccp_alpha: float = 0.0
+    splitter: str = "best"
+    max_bins: int | None = 256
     feature_weights: Any = None
     bootstrap: bool = False
+    max_samples: int | float | None = None
     sampler: Sampler | None = None
 
     def resolve(self, rows: int, features: int, n_classes: int | None) -> Recipe:
         """Raise a ValueError that names the first setting that is wrong for such data."""
         check_size(rows, features, n_classes)
-        depth = MAX_ROWS if self.max_depth is None else self.max_depth
+        depth = MAX_ROWS if self.max_depth is None else whole("max_depth", self.max_depth, 1)
+        leaves = self.max_leaf_nodes
+        if leaves is not None:
+            depth = min(depth, whole("max_leaf_nodes", leaves, 2) - 1)
+        share = non_negative("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0.5)
         limits = Limits(
             _entry(_max_features(self.max_features, features), np.int32),
-            _entry(whole("max_depth", depth, 1), np.int32),
+            _entry(depth, np.int32),
             _entry(_row_count("min_samples_split", self.min_samples_split, 2, rows), np.int32),
             _entry(_row_count("min_samples_leaf", self.min_samples_leaf, 1, rows), np.int32),
             _entry(non_negative("min_impurity_decrease", self.min_impurity_decrease), np.float64),
+            _entry(share, np.float64) if is_traced(share) or share else None,
             _feature_weights(self.feature_weights, features),
         )
-        max_bins = whole("max_bins", self.max_bins, 2, MAX_BINS)
-        task = Task(_criterion(self.criterion, n_classes), n_classes, max_bins)
-        return Recipe(task, limits, self._sampler())
+        alpha = non_negative("ccp_alpha", self.ccp_alpha)
+        return Recipe(self._task(rows, n_classes), limits, self._sampler(rows), leaves, alpha)
 
-    def _sampler(self) -> Sampler:
+    def _task(self, rows: int, n_classes: int | None) -> Task:
+        if self.splitter not in ("best", "random"):
+            raise ValueError(f"splitter must be 'best' or 'random', not {self.splitter!r}.")
+        bins = None if self.max_bins is None else whole("max_bins", self.max_bins, 4, MAX_BINS)
+        if bins is None and rows * (n_classes or 1) > MAX_EXACT_CELLS:
+            raise ValueError(
+                f"Exact search is limited to {MAX_EXACT_CELLS:,} rows times classes, and there are "
+                f"{rows:,} rows and {n_classes} classes. Set max_bins, for example to 256."
+            )
+        return Task(
+            _criterion(self.criterion, n_classes), n_classes, bins, self.splitter == "random"
+        )
+
+    def _sampler(self, rows: int) -> Sampler:
         if not isinstance(self.bootstrap, bool | np.bool_):
             raise ValueError(f"bootstrap must be True or False, not {self.bootstrap!r}.")
         if self.sampler is None:
-            return sampling.bootstrap if self.bootstrap else sampling.every_row
+            size, share = self.max_samples, _share("max_samples", self.max_samples)
+            if size is not None:
+                size = (
+                    whole("max_samples", size, 1, rows)
+                    if share is None
+                    else max(int(share * rows), 1)
+                )
+            return Resample(bool(self.bootstrap), rows if size is None and self.bootstrap else size)
         if not callable(self.sampler):
             raise ValueError(f"sampler must be a function of (key, y), not {self.sampler!r}.")
-        return self.sampler
+        if self.max_samples is not None:
+            raise ValueError("max_samples does not apply to a sampler of your own. Set only one.")
+        return self.sampler if isinstance(self.sampler, Resample) else _Static(self.sampler)
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class _Static:
+    """A user's function as a pytree with no leaves."""
+
+    function: Sampler
+
+    def __call__(self, key: jax.Array, y: jax.Array) -> jax.Array:
+        return self.function(key, y)
 
 
 def check_size(rows: int, features: int, n_classes: int | None) -> None:
@@ -100,12 +146,15 @@ def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
     return int(value)
 
 
-def non_negative(name: str, value: Any) -> float:
-    """Check that a setting is a finite number, at least 0."""
+def non_negative(name: str, value: Any, most: float = math.inf) -> float:
+    """Check that a setting is a finite number from 0 to `most`."""
     value = _scalar(value)
-    if not is_traced(value) and not (isinstance(value, Real) and 0 <= float(value) < math.inf):
-        raise ValueError(f"{name} must be a number, at least 0, not {value!r}.")
-    return value
+    if is_traced(value):
+        return value
+    if not (isinstance(value, Real) and 0 <= float(value) <= most and math.isfinite(value)):
+        span = "at least 0" if most == math.inf else f"from 0 to {most}"
+        raise ValueError(f"{name} must be a number, {span}, not {value!r}.")
+    return float(value)
 
 
 def _scalar(value: Any) -> Any:

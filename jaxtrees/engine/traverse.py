@@ -1,13 +1,15 @@
 """Send rows down trees."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
-from jaxtrees.engine.ops import any_of, iota, once, take, to_ordinal
+from jaxtrees.engine.ops import any_of, from_ordinal, iota, once, take, to_ordinal
 from jaxtrees.engine.tree import Tree
 
 T = TypeVar("T")
@@ -16,21 +18,60 @@ T = TypeVar("T")
 _STRIDE = 2
 
 
+class Lists(NamedTuple):
+    """`Forest.levels` from place `first` on."""
+
+    levels: Int[Array, " listed"]
+    first: Int[Array, ""]
+
+    def hold(
+        self, listed: Int[Array, "*shape 2"], level: Int[Array, "*shape"]
+    ) -> Bool[Array, "*shape"]:
+        """Whether each list holds its level, by binary search."""
+
+        def halve(span: tuple[Array, Array]) -> tuple[Array, Array]:
+            start, count = span
+            half = count // 2
+            return once(
+                (
+                    jnp.where(take(self.levels, start + half) <= level, start + half, start),
+                    count - half,
+                )
+            )
+
+        start, count = listed[..., 0] - self.first, listed[..., 1] - listed[..., 0]
+        start = jnp.where(count > 0, start, 0)
+        start, _ = lax.while_loop(lambda span: any_of(span[1] > 1), halve, (start, count))
+        return take(self.levels, start) == level
+
+
 def descend(
-    slots: Tree, start: Int[Array, " trees"], X: Int[Array, "rows features"]
+    stack: "Stack", tree: Int[Array, " trees"], X: Int[Array, "rows features"]
 ) -> Int[Array, "trees rows"]:
-    """The slot of the leaf that each row reaches, in each tree that begins at a `start`.
+    """The slot of the leaf that each row reaches in each tree.
 
     X holds the ordinals of values that have the thresholds' type.
     """
-    row_start = (iota(len(X)) * X.shape[1])[None]
-    children, cells, start = slots.children.ravel(), X.ravel(), start[:, None]
+    slots, start = stack.slots, take(stack.start, tree)[:, None]
+    row_start, children = (iota(len(X)) * X.shape[1])[None], slots.children.ravel()
+
+    def goes_right(slot: Array, x: Array) -> Bool[Array, "trees rows"]:
+        right = x > to_ordinal(take(slots.threshold, slot))
+        if stack.missing:
+            right = jnp.where(jnp.isnan(from_ordinal(x)), ~take(slots.missing_left, slot), right)
+        if stack.lists is None or slots.listed is None:
+            return right
+        listed = once(take(slots.listed, slot))
+        held = stack.lists.hold(listed, once(from_ordinal(x).astype(jnp.int32)))
+        return jnp.where(
+            listed[..., 1] > listed[..., 0], held == take(slots.missing_left, slot), right
+        )
 
     def step(link: Int[Array, "trees rows"]) -> Int[Array, "trees rows"]:
-        for _ in range(_STRIDE):
+        for _ in range(_STRIDE if stack.lists is None else 1):
             slot = once(start + jnp.maximum(link, 0))
             cell = once(row_start + take(slots.feature, slot))
-            branch = once(2 * slot + (take(cells, cell) > to_ordinal(take(slots.threshold, slot))))
+            branch = once(2 * slot + goes_right(slot, take(X.ravel(), cell)))
             link = once(jnp.where(link > 0, take(children, branch), link))
         return link
 
@@ -38,12 +79,17 @@ def descend(
     return start + ~lax.while_loop(lambda link: any_of(link > 0), step, root)
 
 
-class Stack(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Stack:
     """The first `trees` trees that begin at `start` within some slots."""
 
     slots: Tree
     start: Int[Array, " capacity"]
     trees: Int[Array, ""] | int
+    lists: Lists | None = None
+    #: False promises that no row holds NaN, which saves a lookup per level.
+    missing: bool = field(default=True, metadata={"static": True})
 
     def leaves(self, X: Float[Array, "rows features"], pairs: int) -> Int[Array, "capacity rows"]:
         """The slot of each row's leaf in each tree."""
@@ -87,9 +133,7 @@ class Stack(NamedTuple):
 
         def step(index: Int[Array, ""], state: T) -> T:
             tree = jnp.minimum(index * group + iota(group), self.trees - 1)
-            return visit(
-                state, index * group, descend(self.slots, take(self.start, tree), ordinals)
-            )
+            return visit(state, index * group, descend(self, tree, ordinals))
 
         return lax.fori_loop(jnp.int32(0), jnp.int32(-(-self.trees // group)), step, state)
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 
 class Tree(NamedTuple):
@@ -18,12 +18,17 @@ class Tree(NamedTuple):
     feature: Int[Array, "*trees slots"]
     #: A row goes left when its feature is at most this.
     threshold: Float[Array, "*trees slots"]
+    #: The side for a missing value, and for a level that is not listed.
+    missing_left: Bool[Array, "*trees slots"]
     #: What each leaf predicts: class probabilities, or in regression a number, with no class axis.
     value: Float[Array, "*trees slots classes"] | Float[Array, "*trees slots"]
     #: The summed weight of each leaf's training rows, repeats included.
     weight: Float[Array, "*trees slots"]
     #: The number of distinct training rows in each leaf.
     rows: Int[Array, "*trees slots"]
+    #: Where a split's levels start and stop in `Forest.levels`. If it lists any, they go to the
+    #: other side than missing values do, and the threshold is unused. None without categories.
+    listed: Int[Array, "*trees slots 2"] | None = None
 
 
 class Forest(NamedTuple):
@@ -32,3 +37,13 @@ class Forest(NamedTuple):
     slots: Tree
     #: Tree t fills slots `bounds[t]` to `bounds[t + 1] - 1`.
     bounds: Int[Array, " trees+1"]
+    #: Level codes, split by split in slot order, and sorted within each split.
+    levels: Int[Array, " listed"] | None = None
+
+
+class Grown(NamedTuple):
+    """Trees as they leave the grower, before any split lists its levels."""
+
+    forest: Forest
+    #: The training rows of every leaf, leaf after leaf, as rows of the whole `Table`.
+    row: Int[Array, " pool"]

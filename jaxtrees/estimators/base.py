@@ -1,88 +1,132 @@
-"""What every estimator that averages trees shares."""
+"""What every estimator shares: reading tables, labels and weights."""
 
-from dataclasses import fields
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int, Shaped
+from jaxtyping import Float, Shaped
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.utils import check_array, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from jaxtrees.batching.grower import Grower, key_data
-from jaxtrees.batching.predictor import Predictor, join
+from jaxtrees.batching.predictor import Predictor
 from jaxtrees.batching.runtime import thread_count
-from jaxtrees.batching.training import TrainingSets
-from jaxtrees.engine.settings import TreeSettings, whole
+from jaxtrees.columns import Schema
+from jaxtrees.columns.schema import as_table
+from jaxtrees.engine.settings import whole
+from jaxtrees.estimators import targets
+
+Matrix = Float[np.ndarray, "rows features"]
 
 
-class TreeModel(BaseEstimator):
-    """Grows trees with the parameters of its own that `TreeSettings` has too."""
+class Training(NamedTuple):
+    """The encoded rows that have a positive weight."""
 
-    n_estimators: int
-    n_jobs: int | None
-    random_state: Any
+    X: Matrix
+    #: Indices into `classes_`, or floats.
+    y: Shaped[np.ndarray, " rows"]
+    weight: Float[np.ndarray, " rows"]
+    #: Where these rows are in the user's table.
+    position: Shaped[np.ndarray, " rows"]
+    n_classes: int | None
 
-    def tree_settings(self) -> TreeSettings:
-        """How each tree is grown."""
-        params = self.get_params(deep=False)
-        return TreeSettings(
-            **{f.name: params[f.name] for f in fields(TreeSettings) if f.name in params}
-        )
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Grow the trees on features `[rows, features]` and one target per row."""
-        trees, threads = whole("n_estimators", self.n_estimators, 1), thread_count(self.n_jobs)
-        X, y = validate_data(self, X, y, dtype=[np.float64, np.float32])
-        n_classes = None
-        if is_classifier(self):
-            check_classification_targets(y)
-            self.classes_, y = np.unique(y, return_inverse=True)
-            self.n_classes_ = n_classes = len(self.classes_)
-        else:
-            y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        recipe = self.tree_settings().resolve(len(X), X.shape[1], n_classes)
-        sets = TrainingSets.rank(X[None], y[None], threads)
-        grower = Grower(sets, recipe, key_data(self._seed())[None], trees)
-        self.predictor_ = Predictor(join(grower.all_batches(threads)), len(X))
-        self.max_features_ = int(recipe.limits.max_features[0])
-        self.n_outputs_ = 1
-        return self
+class TableModel(BaseEstimator):
+    """An estimator that takes raw tables, and predicts through trees."""
 
-    def apply(self, X: Any) -> Int[np.ndarray, "rows trees"]:
-        """The leaf that each row reaches in each tree, numbered from the tree's left."""
-        X = self._features(X)
-        return np.concatenate(list(self.predictor_.leaves(X, thread_count(self.n_jobs)))).T
+    predictor_: Predictor
+    schema_: Schema
 
-    def predict_trees(self, X: Any) -> Float[np.ndarray, "trees rows *classes"]:
-        """Each tree's own prediction: targets, or class probabilities in `classes_` order."""
-        X = self._features(X)
-        return np.concatenate(list(self.predictor_.values(X, thread_count(self.n_jobs))))
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictor_")
 
-    def _mean(self, X: Any) -> Float[np.ndarray, "rows *classes"]:
-        X = self._features(X)
-        return self.predictor_.mean(X, thread_count(self.n_jobs))
+    def _learn_features(self, X: Any, categorical: Any) -> Matrix:
+        # A fit that fails from here on must not leave old trees beside new columns or classes.
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        table = as_table(X)
+        validate_data(self, table, skip_check_array=True)
+        self.schema_, matrix = Schema.learn(table, categorical)
+        return matrix
 
-    def _features(self, X: Any) -> Float[np.ndarray, "rows features"]:
+    def _learn(self, X: Any, y: Any, sample_weight: Any, categorical: Any) -> Training:
+        X, n_classes = self._learn_features(X, categorical), None
+        weight = targets.check_weights(sample_weight, len(X))
+        if is_classifier(self):
+            self.classes_, y = targets.encode_labels(y, len(X))
+            self.n_classes_ = n_classes = len(self.classes_)
+            class_weight = getattr(self, "class_weight", None)
+            weight = targets.with_class_weights(weight, class_weight, self.classes_, y)
+        else:
+            y = targets.as_numbers(y, len(X))
+        self.n_outputs_, kept = 1, np.flatnonzero(weight)
+        if len(kept) < len(X):
+            X, y, weight = X[kept], y[kept], weight[kept]
+        return Training(X, y, weight, kept, n_classes)
+
+    def encode(self, X: Any) -> Matrix:
+        """X as the trees see it, after checking that it has the columns of the training table."""
         check_is_fitted(self)
-        return validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        table = as_table(X)
+        validate_data(self, table, skip_check_array=True, reset=False)
+        return self.schema_.encode(table)
+
+    def encode_targets(self, y: Any, rows: int) -> Shaped[np.ndarray, " rows"]:
+        """y as floats, or as indices into `classes_` with -1 for a class that training lacked."""
+        if not is_classifier(self):
+            return targets.as_numbers(y, rows)
+        seen, index = targets.encode_labels(y, rows)
+        place = {label: i for i, label in enumerate(self.classes_.tolist())}
+        known = np.array([place.get(label, -1) for label in seen.tolist()])
+        if (known < 0).all():
+            raise ValueError(f"y holds {seen[0]!r}, and none of the classes {list(place)[:10]}.")
+        return known[index]
+
+    def _outputs(self, X: Matrix) -> Float[np.ndarray, "rows *classes"]:
+        """Predicted targets or class probabilities, for encoded rows."""
+        return self.predictor_.mean(X, self._threads)
+
+    def plot_boundary(
+        self, X: Any, y: Any = None, *, features: Any = (0, 1), ax: Any = None
+    ) -> Any:
+        """Draw the predictions over two numeric features, named or numbered, and return the axes.
+
+        Other features are held at their median or commonest level in X. With y, the rows are shown.
+        """
+        from jaxtrees.trees.drawing import plot_boundary
+
+        X, columns = self.encode(X), self.schema_.columns
+        numeric = {
+            key: j for j, c in enumerate(columns) if c.kind == "number" for key in (j, c.name)
+        }
+        places = [numeric[feature] for feature in features if feature in numeric]
+        if not len(features) == len(set(places)) == 2:
+            raise ValueError(f"features must name two numeric columns, not {features!r}.")
+        y = None if y is None else self.encode_targets(y, len(X))
+        classes = getattr(self, "classes_", None)
+        return plot_boundary(self._outputs, self.schema_, classes, X, y, places, ax)
+
+    @property
+    def _threads(self) -> int:
+        return thread_count(getattr(self, "n_jobs", None))
 
     def _seed(self) -> int:
-        if isinstance(self.random_state, int | np.integer):
-            return whole("random_state", self.random_state, 0, 2**32 - 1)
-        return int(check_random_state(self.random_state).randint(2**32, dtype=np.uint32))
+        state = getattr(self, "random_state", 0)
+        if isinstance(state, int | np.integer):
+            return whole("random_state", state, 0, 2**32 - 1)
+        return int(check_random_state(state).randint(2**32, dtype=np.uint32))
 
 
-class TreeClassifier(ClassifierMixin, TreeModel):
-    """Predicts the class with the highest mean probability."""
+class Classifying(ClassifierMixin, TableModel):
+    """Predicts the class with the highest probability."""
 
     def predict_proba(self, X: Any) -> Float[np.ndarray, "rows classes"]:
-        """The mean of the trees' class proportions, in `classes_` order."""
-        return self._mean(X)
+        """The probability of each class, in `classes_` order."""
+        return self._outputs(self.encode(X))
 
     def predict_log_proba(self, X: Any) -> Float[np.ndarray, "rows classes"]:
         """The natural logarithm of `predict_proba`."""
@@ -94,10 +138,16 @@ class TreeClassifier(ClassifierMixin, TreeModel):
         likeliest = self.predict_proba(X).argmax(1)
         return self.classes_[likeliest]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy."""
+        likeliest = self.predict_proba(X).argmax(1)
+        right = likeliest == self.encode_targets(y, len(likeliest))
+        return float(np.average(right, weights=targets.check_weights(sample_weight, len(right))))
 
-class TreeRegressor(RegressorMixin, TreeModel):
-    """Predicts the mean of its trees."""
+
+class Regressing(RegressorMixin, TableModel):
+    """Predicts one number per row."""
 
     def predict(self, X: Any) -> Float[np.ndarray, " rows"]:
         """The predicted target of each row."""
-        return self._mean(X)
+        return self._outputs(self.encode(X))

@@ -1,5 +1,7 @@
 """Check arrays on the host. Of a traced array, only the shape and type can be checked."""
 
+from collections.abc import Callable
+
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Shaped
@@ -12,7 +14,7 @@ def as_features(X: ArrayLike) -> Float[Array, "rows features"]:
     X = _as_floats(X)
     if X.ndim != 2:
         raise ValueError(f"X must have the shape [rows, features], not {X.shape}.")
-    _check_finite("X", X)
+    _refuse(np.isinf, "X", X)
     return X
 
 
@@ -22,7 +24,7 @@ def as_targets(y: ArrayLike, rows: int, n_classes: int | None) -> Shaped[Array, 
     if y.shape != (rows,):
         raise ValueError(f"y must have one entry per row of X, ({rows},), not the shape {y.shape}.")
     if n_classes is None:
-        _check_finite("y", y)
+        _refuse(lambda a: ~np.isfinite(a), "y", y)
         return y
     if not is_traced(y):
         wrong = np.setdiff1d(np.asarray(y), np.arange(n_classes))
@@ -40,10 +42,14 @@ def _as_floats(a: ArrayLike) -> Float[Array, "..."]:
     return a.astype(float)
 
 
-def _check_finite(name: str, a: Float[Array, "..."]) -> None:
+def may_be_missing(X: Float[Array, "rows features"]) -> bool:
+    return is_traced(X) or bool(np.isnan(np.asarray(X)).any())
+
+
+def _refuse(wrong: Callable[[np.ndarray], np.ndarray], name: str, a: Float[Array, "..."]) -> None:
     if is_traced(a):
         return
     values = np.asarray(a)
-    if not np.isfinite(values).all():
-        where = np.argwhere(~np.isfinite(values))[0].tolist()
+    if wrong(values).any():
+        where = np.argwhere(wrong(values))[0].tolist()
         raise ValueError(f"{name}{where} is {values[tuple(where)]} as {a.dtype}.")

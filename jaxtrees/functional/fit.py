@@ -1,5 +1,6 @@
 """Fit a tree or a forest."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -7,13 +8,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Key, Shaped
 
-from jaxtrees.engine.inputs import Limits, Roots, Table, Task
+from jaxtrees.engine.inputs import Limits, Roots, Table, Task, Traits
 from jaxtrees.engine.plan import platform
 from jaxtrees.engine.ranking import rank_on_device
 from jaxtrees.engine.sampling import Sampler, counts_of, seed_of
 from jaxtrees.engine.settings import TreeSettings, whole
+from jaxtrees.engine.shuffles import shuffles
 from jaxtrees.engine.tree import Tree
-from jaxtrees.functional.checks import as_features, as_targets
+from jaxtrees.functional.checks import as_features, as_targets, may_be_missing
 from jaxtrees.functional.pooled import Job, pooled_grower
 
 
@@ -62,25 +64,31 @@ def _fit(
     params: dict[str, Any],
 ) -> Tree:
     X = as_features(X)
-    task, limits, sampler = TreeSettings(**params).resolve(len(X), X.shape[1], n_classes)
+    recipe = TreeSettings(**params).resolve(len(X), X.shape[1], n_classes)
+    if recipe.max_leaf_nodes or recipe.ccp_alpha:
+        raise ValueError(
+            "max_leaf_nodes and ccp_alpha prune on the host, so they need an estimator."
+        )
     y = as_targets(y, len(X), n_classes)
-    return _fit_checked(key, X, y, limits, trees, task, sampler, platform())
+    task = replace(recipe.task, traits=Traits(missing=may_be_missing(X)))
+    return _fit_checked(key, X, y, recipe.limits, recipe.sampler, trees, task, platform())
 
 
-@partial(jax.jit, static_argnames=("trees", "task", "sampler", "platform"))
+@partial(jax.jit, static_argnames=("trees", "task", "platform"))
 def _fit_checked(
     key: Key[Array, ""] | Array,
     X: Float[Array, "rows features"],
     y: Shaped[Array, " rows"],
     limits: Limits,
+    sampler: Sampler,
     trees: int | None,
     task: Task,
-    sampler: Sampler,
     platform: str,
 ) -> Tree:
     keys = key[None] if trees is None else jax.random.split(key, trees)
     weight = jax.vmap(lambda key: counts_of(sampler, key, y))(keys)
     first = jnp.zeros(len(keys), jnp.int32)
     roots = Roots(jax.vmap(seed_of)(keys), first, first)
-    stack = pooled_grower(task, platform)(Job(Table(*rank_on_device(X), y), weight, roots, limits))
+    table = Table(*rank_on_device(X), y, jax.tree.map(jnp.asarray, shuffles(X.shape[1])))
+    stack = pooled_grower(task, platform)(Job(table, weight, roots, limits))
     return jax.tree.map(lambda a: a[0], stack) if trees is None else stack

@@ -59,7 +59,7 @@ def _fold(size: int, batched: Job, job: Job) -> Job:
         shift = jnp.repeat(iota(size), trees) * (a.shape[1] if mapped else 0)
         return (a.reshape(-1, *a.shape[2:]) if mapped else a), shift
 
-    (ranks, x_shift), (values, _), (y, y_shift) = map(stack, batched.table, job.table)
+    (ranks, x_shift), (values, _), (y, y_shift) = map(stack, batched.table[:3], job.table[:3])
     seed, x_offset, y_offset = map(per_tree, batched.roots, job.roots)
     limits = jax.tree.map(
         lambda mapped, a: per_tree(mapped, a) if mapped or len(a) > 1 else a,
@@ -67,7 +67,12 @@ def _fold(size: int, batched: Job, job: Job) -> Job:
         job.limits,
     )
     roots = Roots(seed, x_offset + x_shift, y_offset + y_shift)
-    return Job(Table(ranks, values, y), per_tree(batched.weight, job.weight), roots, limits)
+    return Job(
+        Table(ranks, values, y, job.table.shuffles),
+        per_tree(batched.weight, job.weight),
+        roots,
+        limits,
+    )
 
 
 def _grow_padded(job: Job, task: Task, platform: str) -> Tree:
@@ -83,7 +88,7 @@ def _grow_padded(job: Job, task: Task, platform: str) -> Tree:
         weight, roots, limits = jax.tree.map(
             lambda a: a if len(a) == 1 else a.at[tree].get(mode="fill", fill_value=0), job[1:]
         )
-        forest = grow(job.table, weight, roots, limits, task, width * rows, platform)
+        forest = grow(job.table, weight, roots, limits, task, width * rows, platform).forest
         padded = _pad(forest, rows)
         return padded._replace(value=padded.value.astype(dtype), weight=padded.weight.astype(dtype))
 
@@ -95,7 +100,7 @@ def _pad(forest: Forest, rows: int) -> Tree:
     """A tree that was given no rows becomes one leaf that predicts NaN."""
     slot = forest.bounds[:-1, None] + iota(rows)[None]
     slot = jnp.where(slot < forest.bounds[1:, None], slot, len(forest.slots.rows))
-    fill = Tree(~0, 0, 0, 0, 0, 0)  # type: ignore[arg-type]
+    fill = Tree(~0, 0, 0, False, 0, 0, 0)  # type: ignore[arg-type]
     trees = jax.tree.map(lambda a, f: a.at[slot].get(mode="fill", fill_value=f), forest.slots, fill)
     empty = jnp.expand_dims(trees.rows[:, 0] == 0, range(1, trees.value.ndim))
     return trees._replace(value=jnp.where(empty, jnp.nan, trees.value))

@@ -12,17 +12,19 @@ from jaxtrees.engine.plan import platform
 from jaxtrees.engine.settings import is_traced
 from jaxtrees.engine.traverse import Stack, pairs_per_step
 from jaxtrees.engine.tree import Tree
-from jaxtrees.functional.checks import as_features
+from jaxtrees.functional.checks import as_features, may_be_missing
 
 
 def predict(model: Tree, X: ArrayLike) -> Float[Array, "rows *classes"]:
     """The mean over a model's trees: targets `[rows]`, or probabilities `[rows, classes]`."""
-    return _predict(model, _checked(model, X), True, platform())
+    X = _checked(model, X)
+    return _predict(model, X, True, may_be_missing(X), platform())
 
 
 def predict_trees(forest: Tree, X: ArrayLike) -> Float[Array, "trees rows *classes"]:
     """Each tree's own prediction, on a leading axis."""
-    return _predict(forest, _checked(forest, X), False, platform())
+    X = _checked(forest, X)
+    return _predict(forest, X, False, may_be_missing(X), platform())
 
 
 def _checked(model: Tree, X: ArrayLike) -> Float[Array, "rows features"]:
@@ -37,8 +39,10 @@ def _checked(model: Tree, X: ArrayLike) -> Float[Array, "rows features"]:
     return X
 
 
-@partial(jax.jit, static_argnames=("mean", "platform"))
-def _predict(model: Tree, X: Float[Array, "rows features"], mean: bool, platform: str) -> Array:
+@partial(jax.jit, static_argnames=("mean", "missing", "platform"))
+def _predict(
+    model: Tree, X: Float[Array, "rows features"], mean: bool, missing: bool, platform: str
+) -> Array:
     size = model.rows.shape[-1]
     trees, dtype = model.rows.size // size, jnp.result_type(X, model.threshold)
     slots = jax.tree.map(lambda a: a.reshape(-1, *a.shape[model.rows.ndim :]), model)
@@ -49,7 +53,7 @@ def _predict(model: Tree, X: Float[Array, "rows features"], mean: bool, platform
         return total + take(slots.value, leaf)[None]
 
     def block(X: Float[Array, "block features"]) -> Array:
-        stack = Stack(slots, iota(trees) * size, trees)
+        stack = Stack(slots, iota(trees) * size, trees, None, missing)
         if not mean:
             return take(slots.value, stack.leaves(X, pairs))
         zeros = jnp.zeros((1, len(X), *slots.value.shape[1:]), slots.value.dtype)

@@ -3,12 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from jaxtrees.estimators.base import TreeModel
-from jaxtrees.estimators.forest import RandomForestClassifier, RandomForestRegressor
+from jaxtrees.estimators.forest import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 
 #: The classifier and the regressor of each name.
-FAMILIES: dict[str, tuple[type[TreeModel], type[TreeModel]]] = {
+FAMILIES: dict[str, tuple[type, type]] = {
     "forest": (RandomForestClassifier, RandomForestRegressor),
+    "extra_trees": (ExtraTreesClassifier, ExtraTreesRegressor),
 }
 #: Stands for a default that differs between the classifier and the regressor.
 DEFAULT = "default"
@@ -21,7 +26,7 @@ class Model:
     name: str
     params: dict[str, Any] = field(default_factory=dict)
 
-    def build(self, classify: bool) -> TreeModel:
+    def build(self, classify: bool) -> Any:
         """An unfitted estimator."""
         if self.name not in FAMILIES:
             raise ValueError(f"model.name must be one of {list(FAMILIES)}, not {self.name!r}.")

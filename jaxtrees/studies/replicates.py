@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, Shaped
 from jaxtrees.batching.runtime import kernel
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.datasets import Data, Generated, Labelled
+from jaxtrees.engine.inputs import Traits
 
 #: More sets in a round would gain little precision, and leave fewer rounds for the error bars.
 _MOST_SETS = 10
@@ -85,9 +86,8 @@ class Partitions:
         return np.random.default_rng([self.seed, 0]).permutation(len(self.table.y))
 
     @cached_property
-    def _whole(self) -> tuple[bool, int]:
-        whole = TrainingSets.rank(self.table.X[None], self.table.y[None])
-        return whole.ties, whole.levels
+    def _traits(self) -> Traits:
+        return TrainingSets.rank(self.table.X[None], self.table.y[None]).traits
 
     @cached_property
     def test(self) -> Points:
@@ -104,9 +104,8 @@ class Partitions:
             [np.random.default_rng([self.seed, 1 + r]).choice(pool, shape, False) for r in rounds]
         )
         # What holds for the whole table holds for every part, and compiles once for them all.
-        ties, levels = self._whole
         sets = TrainingSets.rank(self.table.X[rows], self.table.y[rows])
-        return replace(sets, ties=ties, levels=levels)
+        return replace(sets, traits=self._traits)
 
 
 def replicates_of(data: Data, replicates: int, seed: int) -> Draws | Partitions:

@@ -100,5 +100,5 @@ def test_an_earlier_run_is_kept_and_not_mixed_in(jaxtrees, tmp_path):
 def test_model_configs_hold_the_estimators_defaults(file, classify):
     config = OmegaConf.to_container(OmegaConf.load(file))
     defaults = Model(config.pop("name")).build(classify).get_params()
-    assert set(config) == set(defaults) - {"random_state"}
+    assert set(config) == set(defaults) - {"random_state", "class_weight", "categorical_features"}
     assert all(value in ("default", defaults[key]) for key, value in config.items())

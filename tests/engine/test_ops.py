@@ -7,6 +7,7 @@ from jaxtrees.engine import draws, ops
 from jaxtrees.engine.inputs import Bags
 from jaxtrees.engine.ranking import rank_on_device, rank_on_host
 from jaxtrees.engine.sampling import bootstrap
+from jaxtrees.engine.shuffles import shuffles
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +56,11 @@ def test_bags_hold_only_the_trees_that_fit():
 def test_feature_orders_are_fair_permutations(d):
     n = 40_000
     node = ops.iota(n)
-    order = np.asarray(draws.even_order(node, d)(node[:, None], ops.iota(d)[None]))
+    order = np.asarray(
+        draws.even_order(node, jax.tree.map(jnp.asarray, shuffles(d)))(
+            node[:, None], ops.iota(d)[None]
+        )
+    )
     assert (np.sort(order) == np.arange(d)).all()
     np.testing.assert_allclose(np.bincount(order[:, 0]) / n, 1 / d, atol=4 / (n * d) ** 0.5)
     if d > 1:

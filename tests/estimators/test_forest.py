@@ -79,7 +79,7 @@ def test_hyperparameters_and_nearby_sizes_compile_nothing(compiled):
 
 
 def test_threads_compile_a_new_shape_once(rng, compiled):
-    RandomForestClassifier(n_jobs=4).fit(rng.normal(size=(20, 17)), np.arange(20) % 2)
+    RandomForestClassifier(n_jobs=4).fit(rng.normal(size=(20, 67)), np.arange(20) % 2)
     assert sum("grow" in name for name in compiled) == 1
 
 

@@ -27,7 +27,7 @@ def test_a_default_tree_is_right_and_has_its_inputs_precision():
     tree = fit_tree(KEYS[0], X, y)
     check_tree(tree, X, y, reference.squared_error)
     np.testing.assert_array_equal(predict(tree, X), y)
-    assert {a.dtype.itemsize for a in tree} == {4}
+    assert tree.threshold.dtype == tree.value.dtype == np.float32
 
 
 def test_float64_survives_when_it_is_on():

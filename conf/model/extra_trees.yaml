@@ -1,0 +1,4 @@
+# The parameters of ExtraTreesClassifier and ExtraTreesRegressor.
+defaults: [forest, _self_]
+name: extra_trees
+bootstrap: false

@@ -1,0 +1,70 @@
+"""The engine's exact split search as a service, for growers that the host drives."""
+
+from functools import cached_property
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from jaxtrees.batching.runtime import kernel, padded
+from jaxtrees.batching.training import TrainingSets
+from jaxtrees.engine.grow import grow_bags
+from jaxtrees.engine.inputs import Bags, Roots
+from jaxtrees.engine.plan import plan_stages, platform
+from jaxtrees.engine.settings import TreeSettings
+
+_grow_bags = kernel("task", "stages")(grow_bags)
+PerRow = Int[np.ndarray, " rows"]
+
+
+class Stumps:
+    """Each feature is a training set of its own, and each node a tree of depth one."""
+
+    def __init__(
+        self,
+        X: Float[np.ndarray, "rows features"],
+        y: PerRow,
+        weight: Float[np.ndarray, " rows"],
+        n_classes: int,
+        min_leaf: int,
+    ) -> None:
+        self._X, self._y, self._weight = X, y, weight
+        settings = TreeSettings(
+            criterion="entropy", max_depth=1, min_samples_leaf=min_leaf, max_bins=None
+        )
+        self._recipe = settings.resolve(len(y), 1, n_classes)
+
+    @cached_property
+    def _sets(self) -> TrainingSets:
+        return TrainingSets.rank(self._X.T[:, :, None], np.broadcast_to(self._y, self._X.T.shape))
+
+    def best(
+        self, feature: int, row: PerRow, node: PerRow, nodes: int
+    ) -> tuple[Float[np.ndarray, " nodes"], Bool[np.ndarray, " nodes"]]:
+        """Each node's threshold of most gain, and whether missing values go left.
+
+        Rows are sorted by node, and a node has none or at least two. If it cannot be split,
+        everything goes left.
+        """
+        sets, counts = self._sets, np.bincount(node, minlength=nodes)
+        used, trees = np.flatnonzero(counts), sets.capacity // 2
+        bounds = np.full(trees + 1, len(row), np.int32)
+        bounds[: len(used)] = counts[used].cumsum() - counts[used]
+        rows: Any = padded(row, sets.capacity, np.int32), padded(self._weight[row], sets.capacity)
+        offset: Any = np.full(trees, feature * sets.capacity, np.int32)
+        task = sets.specialise(self._recipe.task)
+        forest = _grow_bags(
+            sets.table,
+            Bags(*rows, bounds, np.ones(trees)),  # type: ignore[call-arg]
+            Roots(offset.astype(np.uint32), offset, offset),
+            self._recipe.limits,
+            task,
+            plan_stages(sets.capacity, sets.capacity, task, platform()),
+        ).forest
+        slots, first = jax.device_get(forest.slots), np.asarray(forest.bounds)[: len(used) + 1]
+        split = np.diff(first) > 1
+        threshold, missing_left = np.full(nodes, np.inf), np.ones(nodes, bool)
+        threshold[used[split]] = slots.threshold[first[:-1][split] + 1]
+        missing_left[used[split]] = slots.missing_left[first[:-1][split] + 1]
+        return threshold, missing_left

@@ -1,0 +1,106 @@
+"""What each row of a step adds to the sums of a split, and what such sums are worth."""
+
+from dataclasses import dataclass, replace
+
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float, Int, Shaped
+
+from jaxtrees.engine import sums
+from jaxtrees.engine.criteria import Criterion
+from jaxtrees.engine.inputs import Task
+from jaxtrees.engine.ops import add_at, iota, once
+from jaxtrees.engine.tiles import Tiles
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Reads integer sums `[planes, candidates, nodes]`.
+
+    The first planes hold each class's weight, with the row count in the low `count_bits`. If the
+    criterion has its own statistics, they follow a single such plane.
+    """
+
+    criterion: Criterion
+    dtype: DTypeLike
+    count_bits: int
+    weight_unit: Float[Array, "1 nodes"]
+    statistic_unit: Float[Array, "statistics 1 nodes"] | None
+
+    def __call__(self, words: Int[Array, "planes candidates nodes"]) -> tuple[Array, Array, Array]:
+        """The score, the row count and the weight behind each of the sums."""
+        weight_unit = self.weight_unit.astype(self.dtype)
+        if self.statistic_unit is None:
+            word = words.sum(0, dtype=words.dtype)
+            totals = (words >> self.count_bits).astype(self.dtype) * weight_unit[None]
+        else:
+            word = words[0]
+            totals = words[1:].astype(self.dtype) * self.statistic_unit.astype(self.dtype)
+        weight = (word >> self.count_bits).astype(self.dtype) * weight_unit
+        rows = (word & ((1 << self.count_bits) - 1)).astype(jnp.int32)
+        return self.criterion.score(totals, weight).astype(self.dtype), rows, weight
+
+    def per_tile(self, tiles: Tiles) -> "Scorer":
+        """The same for sums that have a column per tile rather than per node."""
+        statistic = None if self.statistic_unit is None else tiles.spread(self.statistic_unit[:, 0])
+        return replace(
+            self, weight_unit=tiles.spread(self.weight_unit[0]), statistic_unit=statistic
+        )
+
+
+@dataclass(frozen=True)
+class Addends:
+    """Each row adds its `digits` to the planes that `plane` names. Padding adds nothing."""
+
+    digits: Int[Array, "adds width tiles"]
+    plane: Int[Array, "adds #width #tiles"]
+    planes: int
+    scorer: Scorer
+    #: Multiplies a difference of scores into the units of the raw target.
+    gain_unit: Float[Array, " nodes"]
+
+    @classmethod
+    def prepare(
+        cls,
+        tiles: Tiles,
+        task: Task,
+        y: Shaped[Array, "width tiles"],
+        weight: Float[Array, "width tiles"],
+    ) -> "Addends":
+        stage, real = tiles.stage, tiles.real
+        bits = 30 if stage.single_tile and not stage.precise else 62
+        weight = jnp.where(real, weight, 0)
+        weights = sums.to_fixed(tiles, weight, bits - stage.count_bits)
+        # No weight rounds to nothing, so no side of a split divides by zero.
+        digits = jnp.where(real, jnp.maximum(weights.digits, 1) << stage.count_bits | 1, 0)[None]
+        y, _, scale = sums.scale_targets(tiles, task.criterion, y)
+        if task.criterion.standardize:
+            y = sums.recentre(tiles, y, real)
+        statistics = sums.row_statistics(tiles, task.criterion, y, weight, bits)
+        if statistics is None:
+            plane, planes, unit = y[None], task.n_classes or 1, None
+        else:
+            digits, unit = jnp.concatenate([digits, statistics.digits]), statistics.unit[:, None]
+            plane, planes = iota(len(digits))[:, None, None], len(digits)
+        dtype = jnp.float64 if stage.precise else jnp.float32
+        scorer = Scorer(task.criterion, dtype, stage.count_bits, weights.unit[None], unit)
+        return cls(once(digits), plane, planes, scorer, scale * scale)
+
+    def dense(self) -> "Addends":
+        """The same with an entry for every plane, 0 where a row is of another class."""
+        if self.scorer.statistic_unit is not None or len(self.digits) == self.planes:
+            return self
+        plane = iota(self.planes)[:, None, None]
+        return replace(
+            self, digits=once(jnp.where(plane == self.plane, self.digits, 0)), plane=plane
+        )
+
+    def total(self, tiles: Tiles) -> Int[Array, "planes nodes"]:
+        """The sums over all of each node's rows."""
+        if len(self.digits) == self.planes:
+            return tiles.sum(self.digits)
+        nodes = tiles.stage.nodes
+        cell = self.plane * nodes + tiles.owner[None, None]
+        return add_at(jnp.zeros(self.planes * nodes, self.digits.dtype), cell, self.digits).reshape(
+            -1, nodes
+        )

@@ -1,0 +1,166 @@
+"""Put a node's rows in an order along which a threshold is a split.
+
+For a plain number that is its rank. Missing values go last, then first. A category's levels are
+ordered by their mean target, which finds the best set for two classes and for squared error
+(Breiman, Friedman, Olshen and Stone 1984). A random threshold leaves just two keys.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int, Shaped
+
+from jaxtrees.engine.inputs import Task
+from jaxtrees.engine.ops import add_at, any_of, between, from_ordinal, mix, once, take, to_ordinal
+from jaxtrees.engine.tiles import Tiles
+
+Rows = Int[Array, "width tiles"]
+
+#: The keys of missing values.
+FIRST, LAST = -1, 2**30
+#: With more classes than two, levels are ordered by each class's share, for up to this many.
+_CLASS_ORDERS = 8
+#: A node may hold this many levels before its gain is corrected for chance.
+_FREE_LEVELS = 8
+_ONE = 2.0**32
+
+
+class Keys(NamedTuple):
+    key: Rows
+    #: How many orders of this feature the node should try.
+    orders: Int[Array, " nodes"]
+    #: The share of the gain that counts against other features'.
+    trust: Float[Array, " nodes"]
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """The rows of one step, ready to be ordered by any feature."""
+
+    tiles: Tiles
+    task: Task
+    y: Shaped[Array, "width tiles"]
+    weight: Float[Array, "width tiles"]
+    #: The rank that stands for a missing value.
+    blank: int
+
+    def __call__(
+        self, feature: Int[Array, " nodes"], rank: Rows, order: Int[Array, " nodes"]
+    ) -> Keys:
+        """The keys of each node's `order`-th order of a feature."""
+        keys = self._with_missing(rank, rank, order)
+        if not self.task.traits.categorical:
+            return keys
+        wanted = self._is_category(feature)
+        levels = lax.cond(any_of(wanted), lambda: self._by_mean(rank, order), lambda: keys)
+        return Keys(
+            once(jnp.where(self.tiles.spread(wanted), levels.key, keys.key)),
+            jnp.where(wanted, levels.orders, keys.orders),
+            jnp.where(wanted, levels.trust, keys.trust),
+        )
+
+    def at_random(
+        self,
+        feature: Int[Array, " nodes"],
+        rank: Rows,
+        order: Int[Array, " nodes"],
+        value: Float[Array, "width tiles"],
+        seed: Int[Array, " nodes"],
+    ) -> Keys:
+        """0 or 1, by a threshold drawn evenly between the node's least and greatest value."""
+        tiles = self.tiles
+        if self.task.traits.categorical:
+            lot = mix(tiles.spread(mix(seed.astype(jnp.uint32), feature)), rank).astype(value.dtype)
+            value = jnp.where(tiles.spread(self._is_category(feature)), lot, value)
+        low, high = _extremes(tiles, value, self.known(rank))
+        threshold = between(low, high, fraction(seed, feature))
+        key = (to_ordinal(value) > tiles.spread(to_ordinal(threshold))).astype(jnp.int32)
+        return self._with_missing(once(key), rank, order)
+
+    def known(self, rank: Rows) -> Bool[Array, "width tiles"]:
+        return rank != self.blank if self.task.traits.missing else jnp.ones(rank.shape, bool)
+
+    def _is_category(self, feature: Int[Array, " nodes"]) -> Bool[Array, " nodes"]:
+        return take(jnp.array(self.task.traits.categorical), feature)
+
+    def _with_missing(self, key: Rows, rank: Rows, order: Int[Array, " nodes"]) -> Keys:
+        orders, trust = jnp.ones_like(order), jnp.ones(order.shape)
+        if not self.task.traits.missing:
+            return Keys(key, orders, trust)
+        known = self.known(rank)
+        key = jnp.where(known, key, self.tiles.spread(jnp.where(order == 0, LAST, FIRST)))
+        return Keys(
+            once(key.astype(jnp.int32)), orders + self.tiles.max((~known).astype(jnp.int32)), trust
+        )
+
+    def _by_mean(self, level: Rows, order: Int[Array, " nodes"]) -> Keys:
+        tiles, classes = self.tiles, self.task.n_classes or 0
+        orders = 1 if classes <= 2 else min(classes, _CLASS_ORDERS)
+        if not classes:
+            target = _to_unit_range(tiles, self.y)
+        else:
+            if classes > _CLASS_ORDERS:  # Take the classes of evenly spaced rows.
+                chosen = tiles.place == tiles.spread(
+                    tiles.count // orders * order + jnp.minimum(order, tiles.count % orders)
+                )
+                order = tiles.max(jnp.where(chosen, self.y, 0))
+            target = (self.y == tiles.spread(order)).astype(jnp.float64)
+        heaviest = tiles.spread(from_ordinal(tiles.max(to_ordinal(self.weight))))
+        weight = jnp.where(tiles.real, jnp.ceil(self.weight / heaviest * _ONE), 0)
+        level = jnp.minimum(level, self.task.traits.category_levels - 1)
+        level_weight, level_sum = self._level_sums(level, _whole(weight, weight * target))
+        level_weight = jnp.maximum(level_weight, 1)
+        mean = once(level_sum / level_weight)
+        # Equal means still get different keys, or XOR could not be split.
+        key = (_to_unit_range(tiles, mean) * (2**14 - 1)).astype(jnp.int32) << 16 | level
+        trust = _trust(tiles, weight, target, mean, weight / level_weight)
+        return Keys(key, jnp.full_like(order, orders), trust)
+
+    def _level_sums(
+        self, level: Rows, x: Int[Array, "2 width tiles"]
+    ) -> Int[Array, "2 width tiles"]:
+        """For each row, the sums over the rows of its node that share its level."""
+        tiles, levels = self.tiles, self.task.traits.category_levels
+        if tiles.stage.single_tile:
+            return once(jnp.where((level[:, None] == level[None])[None], x[:, :, None], 0).sum(1))
+        cell = once(tiles.owner[None] * levels + level)
+        empty = jnp.zeros(tiles.stage.nodes * levels, x.dtype)
+        return once(jnp.stack([take(add_at(empty, cell, plane), cell) for plane in x]))
+
+
+def fraction(seed: Int[Array, " nodes"], feature: Int[Array, " nodes"]) -> Float[Array, " nodes"]:
+    """Where a node's random threshold lies within its range of a feature."""
+    return (mix(mix(seed.astype(jnp.uint32), 9), feature) >> 8).astype(jnp.float32) * 2.0**-24
+
+
+def _trust(tiles: Tiles, weight: Array, target: Array, mean: Array, share: Array) -> Array:
+    """The part of the variation between levels that chance does not explain, as in ω².
+
+    A column of names splits any training rows perfectly, and would otherwise always win.
+    """
+    total, summed = tiles.sum(_whole(weight, weight * target))
+    centre = tiles.spread(summed / jnp.maximum(total, 1))
+    terms = weight * (target - centre) ** 2, weight * (mean - centre) ** 2, weight * share
+    overall, between_levels, by_chance, levels = tiles.sum(_whole(*terms, _ONE * share))
+    excess = jnp.maximum(1 - _FREE_LEVELS / jnp.maximum(jnp.rint(levels / _ONE), 1), 0)
+    explained = between_levels / jnp.maximum(overall, 1)
+    return jnp.maximum(1 - excess * by_chance / jnp.maximum(total * explained, 1), 2.0**-10)
+
+
+def _whole(*terms: Float[Array, "width tiles"]) -> Int[Array, "terms width tiles"]:
+    return once(jnp.rint(jnp.stack(terms)).astype(jnp.int64))
+
+
+def _extremes(tiles: Tiles, x: Array, counted: Array | bool = True) -> tuple[Array, Array]:
+    ordinal = to_ordinal(x)
+    lowest = jnp.iinfo(ordinal.dtype).min + 1
+    low, high = (tiles.max(jnp.where(counted, o, lowest)) for o in (-ordinal, ordinal))
+    return from_ordinal(-low), from_ordinal(high)
+
+
+def _to_unit_range(tiles: Tiles, x: Float[Array, "width tiles"]) -> Float[Array, "width tiles"]:
+    low, high = _extremes(tiles, x)
+    span = jnp.where(high > low, high / 2 - low / 2, 1)
+    return jnp.clip((x / 2 - tiles.spread(low / 2)) / tiles.spread(span), 0, 1)

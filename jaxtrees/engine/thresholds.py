@@ -1,0 +1,152 @@
+"""Find each node's best threshold on one key per row: by histogram, by pairs, or by sorting.
+
+Each search builds the sums over the left side of every candidate, and one function scores them.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxtrees.engine.addends import Addends, Scorer
+from jaxtrees.engine.keys import FIRST, LAST
+from jaxtrees.engine.ops import add_at, iota, once, prefix_sum, take, to_ordinal
+from jaxtrees.engine.plan import Search
+from jaxtrees.engine.tiles import Tiles
+
+Rows = Int[Array, "width tiles"]
+
+
+class Least(NamedTuple):
+    """What each side of a split must hold."""
+
+    rows: Int[Array, "..."]
+    weight: Float[Array, "..."] | None
+
+
+class Cut(NamedTuple):
+    """Each node's best threshold."""
+
+    #: The ordinal of its rounded score, or the least integer if no threshold is valid.
+    merit: Int[Array, " nodes"]
+    #: The last `key` on the left; in a node of one tile, the number of rows on the left.
+    place: Int[Array, " nodes"]
+    key: Rows
+
+    def goes_left(self, tiles: Tiles) -> Bool[Array, "width tiles"]:
+        key = self.key
+        if tiles.stage.single_tile:
+            key = ((key[:, None] <= key[None]) & tiles.real[:, None]).sum(0, dtype=jnp.int32)
+        return once(key <= tiles.spread(self.place))
+
+
+def merits(
+    scorer: Scorer,
+    left: Int[Array, "planes candidates nodes"],
+    total: Int[Array, "planes 1 nodes"],
+    least: Least,
+    tie_bits: int,
+    place: Int[Array, "#candidates #nodes"] | None,
+) -> Int[Array, "candidates nodes"]:
+    """Each candidate's score and place as one integer, or the least integer if it is not valid.
+
+    The place, by default the rows on the left, displaces the score's last bits. Scores that differ
+    by rounding then tie, and ties go to the lowest threshold.
+    """
+    (a, rows_a, weight_a), (b, rows_b, weight_b) = scorer(left), scorer(total - left)
+    score, mask = to_ordinal(jnp.where(jnp.isnan(a + b), -jnp.inf, a + b)), (1 << tie_bits) - 1
+    merit = ((score + mask // 2) | mask) - (rows_a if place is None else place)
+    valid = jnp.minimum(rows_a, rows_b) >= least.rows
+    if least.weight is not None:
+        valid &= jnp.minimum(weight_a, weight_b) >= least.weight.astype(weight_a.dtype)
+    return once(jnp.where(valid, merit, jnp.iinfo(merit.dtype).min))
+
+
+def unpack(merit: Int[Array, "*shape"], tie_bits: int) -> tuple[Int[Array, "*shape"], Array]:
+    """The rounded score's ordinal, and the place."""
+    return merit >> tie_bits << tie_bits, (~merit & ((1 << tie_bits) - 1)).astype(jnp.int32)
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """The search of one step, ready for any key."""
+
+    tiles: Tiles
+    addends: Addends
+    total: Int[Array, "planes nodes"]
+    least: Least
+    #: Whether keys may be `FIRST` or `LAST`.
+    missing: bool
+
+    def best(self, key: Rows) -> Cut:
+        stage = self.tiles.stage
+        if stage.search is Search.SORT:
+            return self._by_sorting(key)
+        if stage.search is Search.RANGE:
+            key = once(self._bin(key))
+        left = self._by_pairs(key) if stage.search is Search.PAIRS else self._by_histogram(key)
+        least = Least(*(a if a is None else a[None] for a in self.least))  # type: ignore[arg-type]
+        place = None if stage.single_tile else iota(stage.bins)[:, None]
+        merit = merits(self.addends.scorer, left, self.total[:, None], least, stage.tie_bits, place)
+        return Cut(*unpack(merit.max(0), stage.tie_bits), key)
+
+    def _by_pairs(self, key: Rows) -> Int[Array, "planes width nodes"]:
+        """Each row's own key is a candidate."""
+        digits, below = self.addends.digits, key[:, None] <= key[None]
+        return once(jnp.where(below[None], digits[:, :, None], 0).sum(1, dtype=digits.dtype))
+
+    def _by_histogram(self, bin_: Rows) -> Int[Array, "planes bins nodes"]:
+        addends, stage = self.addends, self.tiles.stage
+        shape = (addends.planes, stage.bins, stage.nodes)
+        cell = (addends.plane * shape[1] + bin_[None]) * shape[2] + self.tiles.owner[None, None]
+        flat = add_at(jnp.zeros(math.prod(shape), addends.digits.dtype), cell, addends.digits)
+        return prefix_sum(flat.reshape(shape), axis=1)
+
+    def _bin(self, key: Rows) -> Rows:
+        """Cut the node's own range of keys evenly, which is exact once the range fits the bins.
+
+        The lowest and highest key never share a bin, and missing values get one to themselves.
+        """
+        tiles, bins = self.tiles, self.tiles.stage.bins
+        if not self.missing:
+            return _spread_over(
+                bins, key, tiles.spread(-tiles.max(-key)), tiles.spread(tiles.max(key))
+            )
+        known = (key != FIRST) & (key != LAST)
+        low, high = -tiles.max(jnp.where(known, -key, -LAST)), tiles.max(jnp.where(known, key, 0))
+        first, last = (
+            tiles.spread(tiles.max((key == end).astype(jnp.int32))) for end in (FIRST, LAST)
+        )
+        bin_ = first + _spread_over(bins - first - last, key, tiles.spread(low), tiles.spread(high))
+        return jnp.where(known, bin_, jnp.where(key == FIRST, 0, bins - 1))
+
+    def _by_sorting(self, key: Rows) -> Cut:
+        """Sort by node and key. A node keeps its tiles, so sums run along them with a carry."""
+        tiles, digits = self.tiles, self.addends.digits
+        lane_bits = (key.size - 1).bit_length()
+        # One packed word sorts ten times as fast as keys with a payload.
+        word = (tiles.owner[None].astype(jnp.int64) << 31 | (key - FIRST)) << lane_bits
+        word = jnp.sort(once(word).ravel() | iota(key.size), stable=False)
+        word, following = (once(w.reshape(-1, len(key)).T) for w in (word, jnp.roll(word, -1)))
+        lane = once((word & ((1 << lane_bits) - 1)).astype(jnp.int32))
+        within = prefix_sum(once(jnp.stack([take(d.ravel(), lane) for d in digits])), 1)
+        earlier = prefix_sum(within[:, -1], 1) - within[:, -1]
+        left = within + once(earlier - take(earlier.T, tiles.first).T)[:, None]
+
+        least = Least(*(a if a is None else tiles.spread(a) for a in self.least))  # type: ignore[arg-type]
+        scorer, bits = self.addends.scorer.per_tile(tiles), tiles.stage.tie_bits
+        merit = merits(scorer, left, tiles.spread(self.total), least, bits, jnp.int32(0))
+        merit = jnp.where(
+            word >> lane_bits != following >> lane_bits, merit, jnp.iinfo(merit.dtype).min
+        )
+        best = tiles.max(merit)
+        ordered = (word >> lane_bits & (2**31 - 1)).astype(jnp.int32) + FIRST
+        place = -tiles.max(jnp.where(merit == tiles.spread(best), -ordered, -LAST))
+        return Cut(unpack(best, bits)[0], place, key)
+
+
+def _spread_over(bins: int | Array, key: Rows, low: Array, high: Array) -> Rows:
+    scale = once(jnp.minimum(jnp.float32(bins) / (high - low + 1).astype(jnp.float32), 1))
+    return jnp.minimum(((key - low).astype(jnp.float32) * scale).astype(jnp.int32), bins - 1)

@@ -1,0 +1,77 @@
+"""CART: binary classification and regression trees (Breiman, Friedman, Olshen and Stone 1984)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.utils import Bunch
+
+from jaxtrees.engine.criteria import Criterion, Impurity
+from jaxtrees.estimators.base import Classifying, Regressing
+from jaxtrees.estimators.export import to_sklearn
+from jaxtrees.estimators.grown import GrownModel
+from jaxtrees.estimators.single import PredictiveTree
+from jaxtrees.trees.convert import to_nodes
+from jaxtrees.trees.gains import impurities, split_gains
+from jaxtrees.trees.nodes import Nodes
+from jaxtrees.trees.pruning import weakest_links
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class _DecisionTree(GrownModel, PredictiveTree):
+    splitter: str = "best"
+    max_features: int | float | str | None = None
+    max_bins: int | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree on a table `[rows, features]` and one target per row."""
+        data = self._learn(X, y, sample_weight, self.categorical_features)
+        self._grow(self._grower(data, 1, self._seed(), together=1))
+        return self
+
+    @cached_property
+    def tree_(self) -> Nodes:  # type: ignore[override]
+        """The nodes, in preorder."""
+        return to_nodes(self.predictor_.forest)
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """The `ccp_alphas` at which the tree shrinks, and its leaves' total `impurities` there."""
+        full = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
+        nodes, criterion = full.tree_, full._criterion
+        alpha, lost = weakest_links(nodes, split_gains(nodes, criterion))[1].T
+        if is_classifier(self):
+            share = nodes.weight * nodes.is_leaf / nodes.weight[0]
+            left = share @ impurities(nodes, criterion)
+        else:
+            answer = full.predict(X)
+            left = np.average(
+                (full.encode_targets(y, len(answer)) - answer) ** 2, weights=sample_weight
+            )
+        return Bunch(ccp_alphas=np.append(0, alpha), impurities=left + np.append(0, lost.cumsum()))
+
+    def to_sklearn(self) -> Any:
+        """A fitted scikit-learn tree with the same nodes. Every column must be numeric."""
+        return to_sklearn(self, "sklearn.tree:" + type(self).__name__, [self])
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class DecisionTreeClassifier(_DecisionTree, Classifying):
+    """A classification tree, with scikit-learn's parameters and defaults.
+
+    >>> hours, passed = [[1], [2], [3], [4], [5], [6]], ["no", "no", "no", "yes", "no", "yes"]
+    >>> print(DecisionTreeClassifier(criterion="entropy", max_depth=1).fit(hours, passed).rules())
+    IF x0 <= 3.5 THEN 'no' (support 3, confidence 1)
+    IF (x0 > 3.5 or missing) THEN 'yes' (support 3, confidence 0.667)
+    """
+
+    criterion: str | Impurity | Criterion = "gini"
+    class_weight: dict[Any, float] | str | None = None
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class DecisionTreeRegressor(_DecisionTree, Regressing):
+    """A regression tree, with scikit-learn's parameters and defaults."""
+
+    criterion: str | Criterion = "squared_error"

@@ -1,0 +1,110 @@
+"""Reading and pruning a single tree, whichever way it was grown."""
+
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from jaxtrees.batching.predictor import Predictor
+from jaxtrees.engine.criteria import Criterion
+from jaxtrees.engine.settings import whole
+from jaxtrees.estimators.base import TableModel
+from jaxtrees.estimators.targets import check_weights
+from jaxtrees.trees.convert import node_of_slot, to_forest
+from jaxtrees.trees.gains import importances
+from jaxtrees.trees.nodes import Nodes
+from jaxtrees.trees.pruning import prune_by_cost
+from jaxtrees.trees.rules import Reader, Rules
+
+
+class SingleTree(TableModel):
+    """A fitted model has its nodes in `tree_`, numbered in preorder."""
+
+    tree_: Nodes
+
+    def get_depth(self) -> int:
+        """The most splits on a path from the root."""
+        return self._reader.nodes.max_depth
+
+    def get_n_leaves(self) -> int:
+        return self._reader.nodes.n_leaves
+
+    def apply(self, X: Any) -> Int[np.ndarray, " rows"]:
+        """The node that answers for each row: a leaf, or a multiway split that lacks its level."""
+        X = self.encode(X)
+        return node_of_slot(self.tree_)[next(self.predictor_.leaves(X, self._threads))[0]]
+
+    def decision_path(self, X: Any) -> sparse.csr_matrix:
+        """A sparse `[rows, nodes]` matrix with a 1 for each node that a row passes."""
+        node = self.apply(X)
+        ends = (self.tree_.depth[node] + 1).cumsum()
+        path, place = np.empty(ends[-1], int), ends - 1
+        while len(node):
+            path[place] = node
+            node, place = self.tree_.parent[node[node > 0]], place[node > 0] - 1
+        parts = np.ones_like(path), path, np.append(0, ends)
+        return sparse.csr_matrix(parts, shape=(len(ends), len(self.tree_)))
+
+    def rules(self) -> Rules:
+        """A list of one IF-THEN rule per leaf. Print it to read them."""
+        return self._reader.rules()
+
+    def to_text(self, max_depth: int | None = None) -> str:
+        """The tree as an indented outline."""
+        return "\n".join(self._reader.outline(_depth(max_depth)))
+
+    def to_dot(self, max_depth: int | None = None) -> str:
+        """The tree in Graphviz's DOT language."""
+        from jaxtrees.trees.drawing import to_dot
+
+        return to_dot(self._reader, _depth(max_depth))
+
+    def plot(self, max_depth: int | None = 4, ax: Any = None) -> Any:
+        """Draw the tree with matplotlib, and return the axes."""
+        from jaxtrees.trees.drawing import plot_tree
+
+        return plot_tree(self._reader, _depth(max_depth), ax)
+
+    def _keep(self, nodes: Nodes, rows: int) -> None:
+        self.tree_ = nodes
+        self.predictor_ = Predictor(to_forest(nodes, bool(self.schema_.levels.any())), rows)
+
+    @property
+    def _reader(self) -> Reader:
+        check_is_fitted(self)
+        return Reader(self.tree_, self.schema_, getattr(self, "classes_", None))
+
+
+class PredictiveTree(SingleTree):
+    """A single tree that was fitted to targets."""
+
+    @property
+    def _criterion(self) -> Criterion:
+        raise NotImplementedError
+
+    @property
+    def feature_importances_(self) -> Float[np.ndarray, " features"]:
+        """Each feature's share of the fall in impurity."""
+        return importances(self._reader.nodes, self._criterion, self.n_features_in_)[0]
+
+    def prune(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Reduced-error pruning, in place: undo each split that does not help on held-out rows."""
+        node, nodes = self.apply(X), self.tree_
+        y, weight = self.encode_targets(y, len(node)), check_weights(sample_weight, len(node))
+        answer = nodes.value.argmax(1) if is_classifier(self) else nodes.value
+        costs: list[np.ndarray] = []
+        # The first pass charges the node that answers now, and the others its ancestors.
+        while len(node):
+            loss = y != answer[node] if is_classifier(self) else (y - answer[node]) ** 2
+            cost = np.bincount(node, weight * loss, len(nodes))
+            costs = [costs[0], costs[1] + cost] if costs else [cost, cost]
+            node, y, weight = nodes.parent[node[node > 0]], y[node > 0], weight[node > 0]
+        self._keep(prune_by_cost(nodes, costs[1], costs[0]), self.predictor_.most_leaves)
+        return self
+
+
+def _depth(max_depth: int | None) -> int | None:
+    return None if max_depth is None else whole("max_depth", max_depth, 0)

@@ -1,0 +1,101 @@
+"""Check labels, regression targets and row weights."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float, Int, Shaped
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+Weights = Float[np.ndarray, " rows"]
+
+
+def _one_per_row(y: Any, rows: int) -> Shaped[np.ndarray, " rows"]:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if isinstance(y, pd.Series):
+        cells = y.astype(object).infer_objects() if isinstance(y.dtype, pd.CategoricalDtype) else y
+        y = cells.to_numpy()
+    else:
+        # As objects, the numbers in a list of mixed labels do not turn into text.
+        mixed = isinstance(y, list) and len({isinstance(label, str) for label in y}) > 1
+        y = column_or_1d(np.array(y, object) if mixed else y, warn=True)
+    if len(y) != rows:
+        raise ValueError(f"y has {len(y)} entries, and X has {rows} rows.")
+    if pd.isna(y).any():
+        raise ValueError(f"y is missing (NaN or None) at position {pd.isna(y).argmax()}.")
+    return y
+
+
+def encode_labels(
+    y: Any, rows: int
+) -> tuple[Shaped[np.ndarray, " classes"], Int[np.ndarray, " rows"]]:
+    """The sorted classes, and each row's index into them."""
+    y = _one_per_row(y, rows)
+    if y.dtype == object:
+        y = pd.Series(y, dtype=object).infer_objects().to_numpy() if _all_numbers(y) else y
+    if y.dtype.kind in "fc":
+        check_classification_targets(check_array(y, ensure_2d=False, input_name="y"))
+    index, classes = pd.factorize(y, sort=True)
+    return classes.astype(y.dtype), index
+
+
+def _all_numbers(y: np.ndarray) -> bool:
+    return pd.api.types.infer_dtype(y) in ("integer", "floating", "mixed-integer-float", "boolean")
+
+
+def as_numbers(y: Any, rows: int) -> Float[np.ndarray, " rows"]:
+    """Regression targets."""
+    try:
+        return check_array(_one_per_row(y, rows), ensure_2d=False, dtype=np.float64, input_name="y")
+    except ValueError as error:
+        raise ValueError(f"y must hold one finite number per row. {error}") from error
+
+
+def check_weights(sample_weight: Any, rows: int) -> Weights:
+    """One weight per row, not negative and not all zero."""
+    if sample_weight is None or np.isscalar(sample_weight):
+        sample_weight = np.full(rows, 1.0 if sample_weight is None else sample_weight)
+    weight = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weight.shape != (rows,):
+        raise ValueError(f"sample_weight has the shape {weight.shape}, and X has {rows} rows.")
+    if weight.min() < 0:
+        raise ValueError(f"sample_weight is negative at position {(weight < 0).argmax()}.")
+    if not weight.any():
+        raise ValueError("sample_weight must hold at least one weight that is not zero.")
+    return weight
+
+
+def with_class_weights(
+    weight: Weights, class_weight: Any, classes: np.ndarray, y: Int[np.ndarray, " rows"]
+) -> Weights:
+    """Multiply each row's weight by its class's. "balanced" gives all classes the same total."""
+    if class_weight is None:
+        return weight
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(y, weight)[y]
+        return np.divide(weight, totals, out=0 * weight, where=totals > 0)
+    if not isinstance(class_weight, dict):
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
+    factor = compute_sample_weight(class_weight, classes)[y].astype(float)
+    if not (np.isfinite(factor).all() and factor.min() >= 0 and (weight * factor).any()):
+        raise ValueError("class_weight must be finite, not negative, and not zero for every row.")
+    return weight * factor
+
+
+def normalise(weight: Weights) -> Weights | None:
+    """Positive weights in units of the least, so that their scale is lost; None if all are equal.
+
+    Whole numbers stay as they are, and act as repeated rows.
+    """
+    if weight.min() == weight.max() and (weight[0] % 1 or weight[0] == 1):
+        return None
+    if weight.max() < 2**24 and not (weight % 1).any():
+        return weight
+    # Float32 scores must hold their sum. A weight so far below the rest still gets its own leaf.
+    unit = max(weight.min(), weight.max() * 1e-24)
+    return np.maximum(weight / unit, 1)

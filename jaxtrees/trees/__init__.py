@@ -1,0 +1,1 @@
+"""Fitted trees on the host: their nodes, pruning, rules, drawings and files."""

@@ -1,0 +1,155 @@
+"""Between the engine's slots, which predict, and nodes, which are read and pruned."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from jaxtyping import Int
+
+from jaxtrees.columns import MISSING_LEVEL
+from jaxtrees.engine.tree import Forest, Tree
+from jaxtrees.trees.nodes import LEAF, Indices, Nodes, per_node, runs
+
+
+def to_nodes(forest: Forest) -> Nodes:
+    """A split's value is the weighted mean of its leaves'."""
+    nodes, _ = Nodes.arrange(_layers(forest))
+    weight, rows, value = nodes.sum_up(nodes.weight), nodes.sum_up(nodes.rows), nodes.value.copy()
+    for layer in nodes.layers[:0:-1]:
+        share = per_node(weight[layer] / weight[nodes.parent[layer]], value)
+        np.add.at(value, nodes.parent[layer], share * value[layer])
+    return replace(nodes, value=value, weight=weight, rows=rows)
+
+
+def _layers(forest: Any) -> Iterator[Nodes]:
+    """The nodes of each depth. Splits get no weight or value yet."""
+    slots, base = forest.slots, forest.bounds[:-1]
+    link, parent, seen, depth = slots.children[base, 0], np.full(len(base), -1), 0, 0
+    default, listed = np.zeros(len(base), bool), np.zeros((len(base), 2), int)
+    while len(link):
+        split, slot = link > 0, base + np.where(link > 0, link, ~link)
+        own = np.zeros((len(slot), 2), int) if slots.listed is None else slots.listed[slot]
+        n_levels = np.where(default, 0, listed[:, 1] - listed[:, 0])
+        yield Nodes(
+            parent,
+            np.full(len(link), depth),
+            np.where(split, slots.feature[slot], LEAF),
+            np.where(split, np.where(own[:, 1] > own[:, 0], np.nan, slots.threshold[slot]), LEAF),
+            default,
+            n_levels,
+            n_levels[:0] if forest.levels is None else forest.levels[runs(listed[:, 0], n_levels)],
+            *(
+                np.where(per_node(split, a), 0, a[slot])
+                for a in (slots.value, slots.weight, slots.rows)
+            ),
+        )
+        parent, seen, depth = (
+            np.repeat(seen + np.flatnonzero(split), 2),
+            seen + len(link),
+            depth + 1,
+        )
+        link, base = slots.children[slot[split]].ravel(), np.repeat(base[split], 2)
+        default = (slots.missing_left[slot[split], None] == [True, False]).ravel()
+        listed = np.repeat(own[split], 2, axis=0)
+
+
+def to_forest(nodes: Nodes, categories: bool) -> Forest:
+    """A split with m children becomes a chain of m - 1 slots, each of which tests one child."""
+    nodes, _ = _with_fallbacks(nodes)
+    leaf, index = nodes.is_leaf, np.arange(len(nodes))
+    first_leaf, roots = leaf.cumsum() - leaf, np.flatnonzero(nodes.parent < 0)
+    local = first_leaf - np.repeat(first_leaf[roots], nodes.end[roots] - roots)
+    following = np.minimum(nodes.end, len(nodes) - 1)
+    has_next = (nodes.parent >= 0) & (nodes.end < nodes.end[nodes.parent])
+    link = np.where(leaf, ~local, local[following[np.minimum(index + 1, len(nodes) - 1)]])
+
+    left = np.flatnonzero(has_next)
+    left = left[first_leaf[following[left]].argsort()]
+    right, size = following[left], int(leaf.sum())
+
+    def at_splits(values: np.ndarray, dtype: type) -> np.ndarray:
+        out: np.ndarray = np.zeros((size, *values.shape[1:]), dtype)
+        out[first_leaf[right]] = values
+        return out
+
+    onward = np.where(has_next[right], local[following[right]], link[right])
+    children = at_splits(np.stack([link[left], onward], 1), np.int32)
+    children[first_leaf[roots]] = link[roots, None]
+    lister = np.where(nodes.default[left], right, left)
+    count = at_splits(nodes.n_levels[lister], np.int32)
+    threshold = nodes.threshold[nodes.parent[left]]
+    slots: list[Any] = [
+        children,
+        at_splits(nodes.feature[nodes.parent[left]], np.int32),
+        at_splits(np.where(np.isnan(threshold), 0, threshold), np.float64),
+        at_splits(nodes.default[left], bool),
+        nodes.value[leaf],
+        nodes.weight[leaf],
+        nodes.rows[leaf].astype(np.int32),
+    ]
+    bounds: Any = np.append(first_leaf[roots], size)
+    if not categories:
+        return Forest(Tree(*slots), bounds)
+    listed: Any = np.stack([count.cumsum() - count, count.cumsum()], 1).astype(np.int32)
+    levels: Any = nodes.levels[runs(nodes.level_start[lister], nodes.n_levels[lister])]
+    return Forest(Tree(*slots)._replace(listed=listed), bounds, levels.astype(np.uint16))
+
+
+def node_of_slot(nodes: Nodes) -> Int[np.ndarray, " slots"]:
+    """The node that answers for each leaf slot of `to_forest(nodes)`."""
+    expanded, origin = _with_fallbacks(nodes)
+    return origin[expanded.is_leaf]
+
+
+def _with_fallbacks(nodes: Nodes) -> tuple[Nodes, Indices]:
+    """Give every split a default child, with the split's own value if it has to be added."""
+    owner = np.flatnonzero(nodes.answers_unlisted)
+    if not len(owner):
+        return nodes, np.arange(len(nodes))
+    none = 0 * owner
+    added = Nodes(
+        owner,
+        nodes.depth[owner] + 1,
+        none + LEAF,
+        none + LEAF,
+        none == 0,
+        none,
+        none[:0],
+        nodes.value[owner],
+        none,
+        none,
+    )
+    expanded, origin = Nodes.arrange([nodes, added])
+    return expanded, np.append(np.arange(len(nodes)), owner)[origin]
+
+
+def list_levels(
+    nodes: Nodes,
+    row: Int[np.ndarray, " pool"],
+    codes: Int[np.ndarray, "rows features"],
+    categorical: tuple[bool, ...],
+) -> Nodes:
+    """Read each category split's sets off the training rows that went each way.
+
+    The side that got missing values is the default, or else the larger side, as it already is.
+    """
+    on_levels = ~nodes.is_leaf & np.array(categorical)[np.maximum(nodes.feature, 0)]
+    child = np.flatnonzero((nodes.parent >= 0) & on_levels[nodes.parent])
+    leaf_rows = nodes.rows * nodes.is_leaf
+    start, count = (leaf_rows.cumsum() - leaf_rows)[child], nodes.rows[child]
+    level = codes[row[runs(start, count)], np.repeat(nodes.feature[nodes.parent[child]], count)]
+    pairs = np.sort(np.repeat(child << 16, count) | level)
+    owner, level = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], 2**16)
+
+    default, with_missing = nodes.default.copy(), owner[level == MISSING_LEVEL]
+    default[np.isin(nodes.parent, nodes.parent[with_missing])] = False
+    default[with_missing] = True
+    listed = ~default[owner]
+    return replace(
+        nodes,
+        threshold=np.where(on_levels, np.nan, nodes.threshold),
+        default=default,
+        n_levels=np.bincount(owner[listed], minlength=len(nodes)),
+        levels=level[listed],
+    )

@@ -1,0 +1,72 @@
+"""Density estimation trees (Ram and Gray 2011): a histogram whose boxes follow the data."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from jaxtrees.trees.nodes import LEAF, Nodes
+
+Matrix = Float[np.ndarray, "rows features"]
+
+
+def grow_density(X: Matrix, max_depth: float, min_leaf: int) -> Nodes:
+    """Split the bounding box of X. A node's value is its log density, log(rows / (N × volume))."""
+    return Nodes.arrange(_layers(X, max_depth, min_leaf))[0]
+
+
+def _layers(X: Matrix, max_depth: float, min_leaf: int) -> Iterator[Nodes]:
+    low, high, parent = X.min(0)[None], X.max(0)[None], np.array([-1])
+    # Each feature's list holds the open rows by node, and within a node by value.
+    lists, node = list(X.argsort(0).T), np.zeros(len(X), int)
+    depth = seen = 0
+    while size := len(parent):
+        rows = np.bincount(node[lists[0]])
+        best, feature, threshold = np.ones(size), np.full(size, LEAF), np.full(size, float(LEAF))
+        for j, row in enumerate(lists if depth < max_depth else []):
+            score, cut = _best_cuts(X[row, j], rows, low[:, j], high[:, j], min_leaf)
+            better = score > best + 1e-12
+            best[better], feature[better], threshold[better] = score[better], j, cut[better]
+        value = np.log(rows / len(X)) - np.log(high - low).sum(1)
+        none = np.zeros(size, int)
+        yield Nodes(
+            parent,
+            none + depth,
+            feature,
+            threshold,
+            np.arange(size) % 2 == 1,
+            none,
+            none[:0],
+            value,
+            rows * 1.0,
+            rows,
+        )
+
+        split = np.flatnonzero(feature != LEAF)
+        lists = [row[feature[node[row]] != LEAF] for row in lists]
+        row, owner = lists[0], node[lists[0]]
+        node[row] = 2 * np.searchsorted(split, owner) + (X[row, feature[owner]] > threshold[owner])
+        lists = [row[node[row].argsort(kind="stable")] for row in lists]
+        low, high, left = low[split.repeat(2)], high[split.repeat(2)], 2 * np.arange(len(split))
+        high[left, feature[split]] = low[left + 1, feature[split]] = threshold[split]
+        parent, seen, depth = seen + split.repeat(2), seen + size, depth + 1
+
+
+def _best_cuts(
+    x: Float[np.ndarray, " rows"],
+    rows: Int[np.ndarray, " nodes"],
+    low: Float[np.ndarray, " nodes"],
+    high: Float[np.ndarray, " nodes"],
+    min_leaf: int,
+) -> tuple[Float[np.ndarray, " nodes"], Float[np.ndarray, " nodes"]]:
+    """Each node's best midpoint. Squared error falls as Σ mass² / volume rises from 1."""
+    start, node = rows.cumsum() - rows, np.repeat(np.arange(len(rows)), rows)
+    left, following = np.arange(len(x)) - start[node] + 1, np.roll(x, -1)
+    cut = x / 2 + following / 2
+    mass, volume = left / rows[node], (cut - low[node]) / (high - low)[node]
+    valid = (x <= cut) & (cut < following) & (volume > 0) & (volume < 1)
+    valid &= np.minimum(left, rows[node] - left) >= min_leaf
+    volume = np.where(valid, volume, 0.5)
+    score = np.where(valid, mass**2 / volume + (1 - mass) ** 2 / (1 - volume), 0)
+    best = np.maximum.reduceat(score, start)
+    return best, np.minimum.reduceat(np.where(score == best[node], cut, np.inf), start)

@@ -1,0 +1,61 @@
+"""What each split of a fitted tree gained, from its nodes' values and weights alone."""
+
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxtrees.batching.runtime import kernel, padded
+from jaxtrees.engine.criteria import Criterion, weighted_mean
+from jaxtrees.trees.nodes import Nodes
+
+_BLOCK = 2**12
+PerNode = Float[np.ndarray, " nodes"]
+
+
+@kernel("criterion")
+def _score_block(criterion: Criterion, mean: Array, weight: Array) -> Array:
+    return criterion.score(mean.T * weight[None], weight)
+
+
+def scores(
+    criterion: Criterion, mean: Float[np.ndarray, "nodes *classes"], weight: PerNode
+) -> PerNode:
+    """The criterion's score of nodes with these mean statistics. One block size serves all."""
+    mean = mean.reshape(len(mean), -1)
+    blocks = [
+        _score_block(criterion, *(padded(a[i : i + _BLOCK], _BLOCK, float) for a in (mean, weight)))  # type: ignore[arg-type]
+        for i in range(0, len(weight), _BLOCK)
+    ]
+    return np.concatenate(blocks)[: len(weight)]
+
+
+def split_gains(nodes: Nodes, criterion: Criterion) -> PerNode:
+    """The fall in impurity at each split, weighted by the share of its tree that reaches it."""
+    if criterion.leaf_value is not weighted_mean:
+        raise ValueError(
+            "Pruning and impurity importance need leaves that hold means, and this criterion has "
+            "its own leaf_value."
+        )
+    own, as_child = nodes.value, nodes.value
+    if criterion.standardize:
+        own, as_child = 0 * own, own - own[nodes.parent]
+    after = nodes.sum_children(scores(criterion, as_child, nodes.weight))
+    gain = np.where(nodes.is_leaf, 0, after - scores(criterion, own, nodes.weight))
+    roots = np.flatnonzero(nodes.parent < 0)
+    return np.maximum(gain, 0) / np.repeat(nodes.weight[roots], nodes.end[roots] - roots)
+
+
+def importances(
+    nodes: Nodes, criterion: Criterion, features: int
+) -> Float[np.ndarray, "trees features"]:
+    """Each feature's share of each tree's gains. A tree that gains nothing has zeros."""
+    tree, split = (nodes.parent < 0).cumsum() - 1, ~nodes.is_leaf
+    cell, gain = (tree * features + nodes.feature)[split], split_gains(nodes, criterion)[split]
+    total = np.bincount(cell, gain, (tree[-1] + 1) * features).reshape(-1, features)
+    return total / np.where(total.any(1), total.sum(1), 1)[:, None]
+
+
+def impurities(nodes: Nodes, criterion: Criterion) -> PerNode:
+    """Each node's impurity. Regression leaves keep no spread, so theirs counts as 0."""
+    if nodes.value.ndim > 1:
+        return -scores(criterion, nodes.value, np.ones(len(nodes)))
+    return nodes.sum_up(split_gains(nodes, criterion)) * nodes.weight[0] / nodes.weight

@@ -1,0 +1,167 @@
+"""Trees as a list of nodes with any number of children: the form for reading and pruning."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool, Float, Int, Shaped
+
+Indices = Int[np.ndarray, " nodes"]
+Mask = Bool[np.ndarray, " nodes"]
+
+#: The feature and the threshold of a leaf, as in scikit-learn.
+LEAF = -2
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """One or more trees in preorder, so a node's descendants directly follow it."""
+
+    #: -1 for a root.
+    parent: Indices
+    depth: Indices
+    feature: Indices
+    #: A row takes the first child if its feature is at most this. NaN where children list levels.
+    threshold: Float[np.ndarray, " nodes"]
+    #: Whether this child takes missing numbers, and levels that no sibling lists. If no child does,
+    #: the parent answers for them itself.
+    default: Mask
+    #: How many entries of `levels` lead to this child.
+    n_levels: Indices
+    levels: Int[np.ndarray, " listed"]
+    #: What the node predicts, the weight of its training rows, and how many they are.
+    value: Float[np.ndarray, "nodes *classes"]
+    weight: Float[np.ndarray, " nodes"]
+    rows: Indices
+
+    @classmethod
+    def arrange(cls, parts: Iterable["Nodes"]) -> tuple["Nodes", Indices]:
+        """Put parts in preorder, given parents that count through all of them.
+
+        Siblings keep their order. The second result says where each node came from.
+        """
+        parts = list(parts)
+        loose = cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        size, by_parent = (
+            loose.sum_up(np.ones(len(loose), int)),
+            loose.parent.argsort(kind="stable"),
+        )
+        before, parents = size[by_parent].cumsum() - size[by_parent], loose.parent[by_parent]
+        place = np.empty_like(size)
+        place[by_parent] = before - before[np.searchsorted(parents, parents)]
+        for layer in loose.layers[1:]:
+            place[layer] += place[loose.parent[layer]] + 1
+        origin = place.argsort()
+        return loose.select(origin), origin
+
+    def __len__(self) -> int:
+        return len(self.parent)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self)}
+
+    def select(self, kept: Indices) -> "Nodes":
+        """Some nodes, which must include their parents, in a new order."""
+        place = np.full(len(self) + 1, -1)
+        place[kept] = np.arange(len(kept))
+        per_node = {f.name: getattr(self, f.name)[kept] for f in fields(self) if f.name != "levels"}
+        per_node["parent"] = place[per_node["parent"]]
+        return Nodes(
+            **per_node, levels=self.levels[runs(self.level_start[kept], self.n_levels[kept])]
+        )
+
+    def collapse(self, chosen: Mask) -> "Nodes":
+        """Turn the chosen nodes into leaves."""
+        reach = np.maximum.accumulate(np.where(chosen, self.end, 0))
+        below = np.arange(len(self)) < np.append(0, reach[:-1])
+        feature, threshold = (np.where(chosen, LEAF, a) for a in (self.feature, self.threshold))
+        return replace(self, feature=feature, threshold=threshold).select(np.flatnonzero(~below))
+
+    @cached_property
+    def layers(self) -> list[Indices]:
+        """The nodes at each depth."""
+        return np.split(self.depth.argsort(kind="stable"), np.bincount(self.depth).cumsum()[:-1])
+
+    def sum_up(self, x: Shaped[np.ndarray, "nodes ..."]) -> Shaped[np.ndarray, "nodes ..."]:
+        """The sum of x over each node and its descendants."""
+        total = x.copy()
+        for layer in self.layers[:0:-1]:
+            np.add.at(total, self.parent[layer], total[layer])
+        return total
+
+    def sum_children(self, x: Float[np.ndarray, " nodes"]) -> Float[np.ndarray, " nodes"]:
+        return np.bincount(self.parent + 1, x, len(self) + 1)[1:]
+
+    @cached_property
+    def end(self) -> Indices:
+        """The first node after each one's descendants."""
+        return np.arange(len(self)) + self.sum_up(np.ones(len(self), int))
+
+    @cached_property
+    def level_start(self) -> Indices:
+        return self.n_levels.cumsum() - self.n_levels
+
+    @property
+    def is_leaf(self) -> Mask:
+        return self.feature == LEAF
+
+    @property
+    def answers_unlisted(self) -> Mask:
+        """The splits that have no default child."""
+        return ~self.is_leaf & (self.sum_children(self.default.astype(float)) == 0)
+
+    def children(self, node: int) -> list[int]:
+        found, child = [], node + 1
+        while child < self.end[node]:
+            found.append(child)
+            child = int(self.end[child])
+        return found
+
+    def levels_of(self, node: int) -> list[int]:
+        return self.levels[self.level_start[node] :][: self.n_levels[node]].tolist()
+
+    # scikit-learn's names for the same things.
+
+    @property
+    def node_count(self) -> int:
+        return len(self)
+
+    @property
+    def n_leaves(self) -> int:
+        return int(self.is_leaf.sum())
+
+    @property
+    def max_depth(self) -> int:
+        return int(self.depth.max())
+
+    @property
+    def n_node_samples(self) -> Indices:
+        return self.rows
+
+    @property
+    def weighted_n_node_samples(self) -> Float[np.ndarray, " nodes"]:
+        return self.weight
+
+    @cached_property
+    def children_left(self) -> Indices:
+        """The first child, or -1."""
+        return np.where(self.is_leaf, -1, np.arange(len(self)) + 1)
+
+    @cached_property
+    def children_right(self) -> Indices:
+        """The last child, or -1."""
+        last = np.full(len(self) + 1, -1)
+        np.maximum.at(last, self.parent, np.arange(len(self)))
+        return last[:-1]
+
+
+def runs(start: Indices, count: Indices) -> Int[np.ndarray, " total"]:
+    """`start[i]` to `start[i] + count[i] - 1` for every i, end to end."""
+    return np.repeat(start - (count.cumsum() - count), count) + np.arange(count.sum())
+
+
+def per_node(x: Shaped[np.ndarray, " nodes"], like: np.ndarray) -> np.ndarray:
+    """x with an axis for the classes, if `like` has one."""
+    return x.reshape(-1, *(1,) * (like.ndim - 1))

@@ -1,0 +1,68 @@
+"""Choose which splits of a grown tree to undo."""
+
+import heapq
+from collections import defaultdict
+
+import numpy as np
+from jaxtyping import Float
+from scipy.special import betaincinv
+
+from jaxtrees.trees.gains import PerNode
+from jaxtrees.trees.nodes import Nodes
+
+
+def keep_best_first(nodes: Nodes, gain: PerNode, leaves: int) -> Nodes:
+    """The binary trees that result from always splitting the leaf that gains most."""
+    undone = ~nodes.is_leaf
+    for root in np.flatnonzero(undone & (nodes.parent < 0)):
+        frontier = [(0.0, int(root))]
+        for _ in range(leaves - 1):
+            if not frontier:
+                break
+            _, node = heapq.heappop(frontier)
+            undone[node] = False
+            for child in nodes.children(node):
+                if undone[child]:
+                    heapq.heappush(frontier, (-gain[child], child))
+    return nodes.collapse(undone)
+
+
+def weakest_links(nodes: Nodes, gain: PerNode) -> tuple[PerNode, Float[np.ndarray, "steps 2"]]:
+    """Minimal cost-complexity pruning (Breiman, Friedman, Olshen and Stone 1984, chapter 3).
+
+    Returns the price per leaf, α, from which each split's subtree no longer pays, and the steps of
+    the pruning sequence as (α, gain lost). Merging small heaps into large keeps it near linear.
+    """
+    alpha, extra = np.full(len(nodes), np.inf), nodes.sum_children(np.ones(len(nodes))) - 1
+    steps: dict[int, list[tuple[float, float, float]]] = defaultdict(list)
+    for node in np.flatnonzero(~nodes.is_leaf)[::-1].tolist():
+        heap, gained, leaves = steps.pop(node, []), float(gain[node]), float(extra[node])
+        # Descendants that would outlast this split go together with it.
+        while heap and -heap[0][0] >= gained / leaves:
+            _, more_gain, more_leaves = heapq.heappop(heap)
+            gained, leaves = gained + more_gain, leaves + more_leaves
+        alpha[node] = gained / leaves
+        heapq.heappush(heap, (-gained / leaves, gained, leaves))
+        small, large = sorted((heap, steps[nodes.parent[node]]), key=len)
+        for step in small:
+            heapq.heappush(large, step)
+        steps[nodes.parent[node]] = large
+    return alpha, np.reshape(sorted((-a, gained) for a, gained, _ in steps[-1]), (-1, 2))
+
+
+def prune_by_cost(nodes: Nodes, as_leaf: PerNode, own_share: PerNode | float = 0) -> Nodes:
+    """Undo each split that costs no less than a leaf would, from the bottom up.
+
+    `own_share` is the cost of the rows that a split answers for itself.
+    """
+    kept = np.where(nodes.is_leaf, as_leaf, own_share)
+    for layer in nodes.layers[:0:-1]:
+        np.add.at(kept, nodes.parent[layer], np.minimum(kept[layer], as_leaf[layer]))
+    return nodes.collapse(as_leaf <= kept * (1 + 1e-12))
+
+
+def pessimistic_errors(nodes: Nodes, cases: float, confidence: float) -> PerNode:
+    """C4.5's estimate: each node's share of the cases, times the upper limit of its error rate."""
+    count = nodes.weight * (cases / nodes.weight[0])
+    errors = count * (1 - nodes.value.max(1))
+    return count * betaincinv(errors + 1, count - errors, 1 - confidence)
