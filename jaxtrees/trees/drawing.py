@@ -39,7 +39,7 @@ def _shown(reader: Reader, max_depth: int | None) -> Iterator[tuple[int, str, st
             colour = _class_colour(int(value.argmax()))
             strength = rule.confidence - (np.sort(value)[-2] if len(value) > 1 else 0)
             lines = [str(rule.prediction), f"{rule.confidence:.0%} of {rule.support}"]
-        lines += ["..."] * (not leaf[node] and nodes.depth[node] == max_depth)
+        lines += ["..."] * bool(not leaf[node] and nodes.depth[node] == max_depth)
         fill = 1 - 0.6 * strength * (1 - np.array(to_rgb(colour)))
         yield node, "\n".join(lines), to_hex(tuple(fill))
 
