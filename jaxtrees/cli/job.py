@@ -17,12 +17,12 @@ from jaxtrees.datasets import Bundled, Data, File, Generated
 from jaxtrees.datasets.generators import PROBLEMS
 from jaxtrees.datasets.tables import BUNDLED
 from jaxtrees.engine.settings import whole
-from jaxtrees.studies import Model, VarianceStudy
+from jaxtrees.studies import STUDIES, Model, Study
 from jaxtrees.studies.models import DEFAULT
 
 #: The type that each `name` in a config group stands for.
 SCHEMAS: dict[str, dict[str, type]] = {
-    "study": {"variance": VarianceStudy},
+    "study": dict(STUDIES),
     "data": dict.fromkeys(PROBLEMS, Generated) | dict.fromkeys(BUNDLED, Bundled) | {"file": File},
 }
 #: Model parameters that take a user's own function.
@@ -33,7 +33,7 @@ PLUGGABLE = ("criterion", "sampler")
 class Job:
     """Everything that one run of a study needs."""
 
-    study: VarianceStudy
+    study: Study
     data: Data
     model: Model
     seed: int

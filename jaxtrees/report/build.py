@@ -1,36 +1,56 @@
 """Build a run's table, figures and terminal summary from its records."""
 
+from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+from typing import Protocol, cast
 
 import matplotlib as mpl
+import pandas as pd
+from matplotlib.figure import Figure
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from jaxtrees.report import style, variance
-from jaxtrees.report.records import FIGURES, TABLE, read_results, write_table
+from jaxtrees.report import style
+from jaxtrees.report.records import FIGURES, TABLE, Results, read_records, write_table
+from jaxtrees.studies import STUDIES
+
+
+class Report(Protocol):
+    """The module of this package that has a study's name. It sees only that study's jobs."""
+
+    def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
+        """Each figure with its file name, which no other study uses."""
+
+    def summary(self, results: Results) -> pd.DataFrame:
+        """A table of text for the terminal."""
+
+
+REPORTS = {name: cast(Report, import_module(f"jaxtrees.report.{name}")) for name in STUDIES}
 
 
 def build_report(out: Path, console: Console) -> None:
     """Report on the jobs that have finished, if any have."""
-    results = read_results(out)
-    if results is None:
+    records = read_records(out)
+    if not records:
         return
-    write_table(out, results)
-    summary = variance.summary(results)
-    table = Table(
-        title=Text(style.data_caption(results.table)),
-        box=box.SIMPLE_HEAD,
-        collapse_padding=True,
-        pad_edge=False,
-    )
+    write_table(out, Results.of(records))
+    for study in dict.fromkeys(record["config"]["study"] for record in records):
+        results = Results.of([record for record in records if record["config"]["study"] == study])
+        title = f"{study}: {style.data_caption(results.table)}"
+        console.print(_terminal_table(title, REPORTS[study].summary(results)))
+        with mpl.rc_context(style.STYLE):
+            for name, figure in REPORTS[study].figures(results):
+                style.save(figure, out / FIGURES, name)
+    console.print(Text(f"Wrote {out / TABLE} and {out / FIGURES}"), soft_wrap=True)
+
+
+def _terminal_table(title: str, summary: pd.DataFrame) -> Table:
+    table = Table(title=Text(title), box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
     for name in summary.columns:
         table.add_column(Text(name), justify="right", overflow="fold")
     for row in summary.to_numpy():
         table.add_row(*map(Text, row))
-    console.print(table)
-    with mpl.rc_context(style.STYLE):
-        for name, figure in variance.figures(results):
-            style.save(figure, out / FIGURES, name)
-    console.print(Text(f"Wrote {out / TABLE} and {out / FIGURES}"), soft_wrap=True)
+    return table

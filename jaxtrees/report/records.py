@@ -11,15 +11,29 @@ import pandas as pd
 
 FORMAT = 1
 RECORDS, FIGURES, TABLE = "records", "figures", "results.csv"
+Record = dict[str, Any]
 
 
 class Results(NamedTuple):
-    """The rows of all jobs of a run."""
+    """The rows of some jobs of a run."""
 
     #: A column for each config key, then the study's own. The index is the job's number.
     table: pd.DataFrame
     #: The config keys that differ between jobs.
     swept: list[str]
+
+    @classmethod
+    def of(cls, records: list[Record]) -> "Results":
+        """A column that only some of the jobs have is blank for the others."""
+        jobs = [record["job"] for record in records]
+        # As objects, 1 and 1.0 stay apart: one feature, and all of them.
+        configs = pd.DataFrame([record["config"] for record in records], jobs, dtype=object)
+        rows = pd.concat([pd.DataFrame(r["rows"], [r["job"]] * len(r["rows"])) for r in records])
+        values = configs.map(repr, na_action="ignore")
+        # A key that only follows the data, as a default criterion does, sets no job apart.
+        within = values.groupby("data").nunique().max()
+        swept = [k for k in values if (values[k].nunique() if k == "data" else within[k]) > 1]
+        return cls(configs.join(rows), swept)
 
 
 def write_record(
@@ -42,18 +56,10 @@ def write_record(
     draft.replace(path)
 
 
-def read_results(out: Path) -> Results | None:
-    """Gather a run's records. It is None if no job has finished."""
+def read_records(out: Path) -> list[Record]:
+    """The records of a run's finished jobs, in order."""
     files = (out / RECORDS).glob("*.json")
-    records = sorted((json.loads(f.read_text("utf-8")) for f in files), key=lambda r: r["job"])
-    if not records:
-        return None
-    jobs = [record["job"] for record in records]
-    # As objects, 1 and 1.0 stay apart: one feature, and all of them.
-    configs = pd.DataFrame([record["config"] for record in records], jobs, dtype=object)
-    rows = pd.concat([pd.DataFrame(r["rows"], [r["job"]] * len(r["rows"])) for r in records])
-    swept = [key for key, column in configs.items() if column.dropna().map(repr).nunique() > 1]
-    return Results(configs.join(rows), swept)
+    return sorted((json.loads(f.read_text("utf-8")) for f in files), key=lambda r: r["job"])
 
 
 def set_aside(out: Path) -> Path | None:
@@ -75,6 +81,6 @@ def write_table(out: Path, results: Results) -> None:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
     table = results.table.copy()
-    for name in table.columns[table.dtypes == object]:  # noqa: E721
+    for name in [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]:
         table[name] = pd.array([inert(cell) for cell in table[name]], dtype=object)
     table.to_csv(out / TABLE, index=False)

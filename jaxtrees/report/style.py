@@ -44,12 +44,12 @@ def label(row: pd.Series, keys: Iterable[str]) -> str:
     return ", ".join(f"{short(key)} = {row[key]}" for key in keys if row[key] == row[key])
 
 
-def data_caption(table: pd.DataFrame) -> str:
+def data_caption(table: pd.DataFrame, sizes: bool = True) -> str:
     """The data sets and training sizes behind a figure."""
     paths = table.get("data.path", table["data"]).fillna(table["data"])
     names = ", ".join(dict.fromkeys(Path(str(path)).name for path in paths))
-    sizes = ", ".join(f"{size:,}" for size in sorted(set(table["n_train"])))
-    return f"{names}; training sets of {sizes} rows"
+    rows = ", ".join(f"{size:,}" for size in sorted(set(table["n_train"])))
+    return f"{names}; training sets of {rows} rows" if sizes else names
 
 
 def save(figure: Figure, folder: Path, name: str) -> None:

@@ -1,6 +1,11 @@
 """Studies: settings in, result rows out."""
 
 from jaxtrees.studies.models import Model
+from jaxtrees.studies.protocol import Study
+from jaxtrees.studies.selection import SelectionStudy
 from jaxtrees.studies.variance import VarianceStudy
 
-__all__ = ["Model", "VarianceStudy"]
+#: Each name has a `conf/study/<name>.yaml` and a `jaxtrees/report/<name>.py` too.
+STUDIES: dict[str, type[Study]] = {"variance": VarianceStudy, "selection": SelectionStudy}
+
+__all__ = ["STUDIES", "Model", "SelectionStudy", "Study", "VarianceStudy"]

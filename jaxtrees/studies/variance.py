@@ -1,6 +1,6 @@
 """Ensemble variance against tree correlation and tree count. docs/studies.md has the method."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
@@ -16,10 +16,9 @@ from jaxtrees.datasets import Data
 from jaxtrees.engine.plan import bucket, platform
 from jaxtrees.engine.settings import Recipe, whole
 from jaxtrees.studies.models import Model
+from jaxtrees.studies.protocol import Progress
 from jaxtrees.studies.replicates import Draws, Partitions, Points, replicates_of
 
-#: Is told how many steps are done, and of how many.
-Progress = Callable[[int, int], None]
 Counts = Int[np.ndarray, " counts"]
 
 

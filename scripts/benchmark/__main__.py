@@ -14,7 +14,7 @@ from pathlib import Path
 import jax
 import joblib
 
-SUITES = ("forests", "accuracy", "study")
+SUITES = ("forests", "accuracy", "study", "information")
 
 
 def main() -> None:

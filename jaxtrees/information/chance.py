@@ -1,0 +1,61 @@
+"""Set mutual information against what shuffled targets give."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxtrees.information.counting import cross
+from jaxtrees.information.labels import Coded, combine
+
+Columns = Float[np.ndarray, " columns"]
+#: Shuffles held in memory at once.
+_BATCH = 32
+#: Equal tables can give estimates this far apart, when their cells are summed in another order.
+_ROUNDING = 1e-12
+
+
+class Shuffled(NamedTuple):
+    """Count estimates in bits."""
+
+    observed: Columns
+    null: Float[np.ndarray, "shuffles columns"]
+
+    @property
+    def excess(self) -> Columns:
+        """How far the estimate lies above the mean of chance."""
+        excess = self.observed - self.null.mean(0)
+        return np.where(np.abs(excess) > _ROUNDING, excess, 0)
+
+    @property
+    def score(self) -> Columns:
+        """The excess less two standard deviations, since levels also widen the spread of chance."""
+        return (self.excess - 2 * self.null.std(0, ddof=1)).clip(0)
+
+    @property
+    def p_value(self) -> Columns:
+        """The share of orders that score as high, the observed one among them."""
+        return (1 + (self.null >= self.observed - _ROUNDING).sum(0)) / (1 + len(self.null))
+
+
+def shuffle_test(
+    columns: Sequence[Coded],
+    target: Coded,
+    shuffles: int,
+    seed: int,
+    threads: int,
+    beside: Coded | None = None,
+) -> Shuffled:
+    """I(column; target), or I(column; beside, target), in which only the target is shuffled."""
+    rng, parts = np.random.default_rng(seed), []
+    for first in range(0, shuffles + 1, _BATCH):
+        targets = [
+            target._replace(codes=rng.permutation(target.codes)) if i else target
+            for i in range(first, min(first + _BATCH, shuffles + 1))
+        ]
+        if beside is not None:
+            targets = [combine(beside, shuffled) for shuffled in targets]
+        parts.append(cross(columns, targets, threads).entropies.shared)
+    measured = np.concatenate(parts)
+    return Shuffled(measured[0], measured[1:])

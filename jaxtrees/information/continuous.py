@@ -1,0 +1,142 @@
+"""Differential entropy and mutual information of one continuous variable.
+
+`method` is "histogram" (bins that all classes share), "gaussian" (a normal per class) or "kde"
+(a kernel density per class). With densities, the marginal is their prior-weighted mixture.
+"""
+
+import math
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from jaxtrees.engine.settings import whole
+from jaxtrees.information import checks, tables
+from jaxtrees.information.binning import bin_count, bin_starts, discretize
+from jaxtrees.information.checks import per_bit
+from jaxtrees.information.densities import Density, on_grid
+from jaxtrees.information.features import code_target
+from jaxtrees.information.labels import Coded, as_series
+from jaxtrees.information.scores import bias_per_freedom, estimate
+
+Values = Float[np.ndarray, " rows"]
+_METHODS = ("histogram", "gaussian", "kde")
+
+
+def differential_entropy(
+    x: Any, *, method: str = "histogram", bins: int | None = None, base: float = 2
+) -> float:
+    """h(X) = -∫ f log f. It can be negative, and is -inf for a constant.
+
+    >>> round(differential_entropy(np.linspace(0, 0.25, 10_000)), 1)
+    -2.0
+    """
+    return _entropy(_checked(x, method, bins), method, bins) * per_bit(base)
+
+
+def conditional_differential_entropy(
+    x: Any,
+    given: Any,
+    *,
+    method: str = "histogram",
+    bins: int | None = None,
+    discrete_target: bool | str = "auto",
+    base: float = 2,
+) -> float:
+    """h(X | Y): the prior-weighted entropy of each class, or h(X) - I for measurements."""
+    x, target = _checked(x, method, bins), code_target(given, discrete_target, "given")
+    checks.same_length(x=x, given=target.codes)
+    if target.binned:
+        result = _entropy(x, method, bins) - _information(x, given, target, method, bins)
+    else:
+        result = sum(
+            len(part) / len(x) * _entropy(part, method, bins) for part in _split(x, target)
+        )
+    return result * per_bit(base)
+
+
+def continuous_mutual_information(
+    x: Any,
+    y: Any,
+    *,
+    method: str = "histogram",
+    bins: int | None = None,
+    discrete_target: bool | str = "auto",
+    base: float = 2,
+) -> float:
+    """I(X; Y) = h(X) - h(X | Y), where y holds class labels or measurements.
+
+    For measurements, "gaussian" assumes a joint normal, and the others take y's bins for classes.
+    """
+    x, target = _checked(x, method, bins), code_target(y, discrete_target)
+    checks.same_length(x=x, y=target.codes)
+    return _information(x, y, target, method, bins) * per_bit(base)
+
+
+def _checked(x: Any, method: str, bins: int | None) -> Values:
+    if method not in _METHODS:
+        raise ValueError(f"method must be one of {list(_METHODS)}, not {method!r}.")
+    if bins is not None:
+        whole("bins", bins, 2)
+        if method != "histogram":
+            raise ValueError(f"bins applies to method='histogram', not to {method!r}.")
+    return checks.numbers("x", as_series("x", x))
+
+
+def _standardized(x: Values) -> tuple[Values, float]:
+    """The values within ±1, where squares neither overflow nor vanish, and log2 of the scale."""
+    centred = x / 2 - np.median(x / 2)
+    scale = np.abs(centred).max()
+    return centred / scale, math.log2(scale) + 1
+
+
+def _split(x: Values, target: Coded) -> list[Values]:
+    order = target.codes.argsort(kind="stable")
+    return np.split(x[order], np.flatnonzero(np.diff(target.codes[order])) + 1)
+
+
+def _entropy(x: Values, method: str, bins: int | None) -> float:
+    if x.min() == x.max():
+        return -math.inf
+    x, log_scale = _standardized(x)
+    if method == "gaussian":
+        return math.log2(2 * math.pi * math.e * x.var()) / 2 + log_scale
+    if method == "kde":
+        widths, masses = on_grid([Density.kde(x)])
+        return _stepwise_entropy(masses[:, 0], widths) + log_scale
+    x = np.sort(x)
+    starts = bin_starts(x, bins or bin_count(len(x), 2))
+    edges = np.concatenate([x[:1], (x[starts - 1] + x[starts]) / 2, x[-1:]])
+    counts = np.diff(starts, prepend=0, append=len(x))
+    bias = len(starts) * bias_per_freedom(len(x))
+    return _stepwise_entropy(counts, np.diff(edges)) + bias + log_scale
+
+
+def _stepwise_entropy(masses: np.ndarray, widths: Float[np.ndarray, " cells"]) -> float:
+    """A density that is flat within each cell has h = log(range) - D(masses ‖ widths)."""
+    masses = np.where(widths > 0, masses, 0)
+    with jax.enable_x64():
+        return math.log2(widths.sum()) - float(tables.kl_divergence(masses, widths))
+
+
+def _information(x: Values, y: Any, target: Coded, method: str, bins: int | None) -> float:
+    if x.min() == x.max():
+        return 0.0
+    if method == "histogram":
+        column = discretize(x, bins or bin_count(len(x), target.levels), discrete=False)
+        return estimate([column], [target]).item()
+    x = _standardized(x)[0]
+    if method == "gaussian" and target.binned:
+        return _joint_normal_information(x, checks.numbers("y", as_series("y", y)))
+    parts = _split(x, target)
+    _, masses = on_grid([getattr(Density, method)(part) for part in parts])
+    with jax.enable_x64():
+        return float(tables.mutual_information(masses * [len(part) for part in parts]))
+
+
+def _joint_normal_information(x: Values, y: Values) -> float:
+    if y.min() == y.max():
+        return 0.0
+    unexplained = 1 - np.corrcoef(x, _standardized(y)[0])[0, 1] ** 2
+    return -math.log2(unexplained) / 2 if unexplained > 0 else math.inf

@@ -1,0 +1,112 @@
+"""Measures of raw labels of any type, with optional weights, in float64.
+
+>>> x, y = list("aabbaabb"), [0, 1, 0, 0, 0, 1, 0, 0]
+>>> round(mutual_information(x, y), 4), round(conditional_entropy(y, given=x, value="a"), 4)
+(0.3113, 1.0)
+"""
+
+import warnings
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+from jaxtyping import Array, Float, Int
+
+from jaxtrees.batching.runtime import kernel, padded
+from jaxtrees.engine.plan import bucket
+from jaxtrees.information import tables
+from jaxtrees.information.checks import per_bit, same_length
+from jaxtrees.information.counting import LEAST_ROWS, count, cross
+from jaxtrees.information.labels import Coded, as_integers, as_series, checked_weights, encode
+
+_NOTHING: Any = type("Nothing", (), {"__repr__": lambda _: "<all values>"})()
+
+
+def entropy(y: Any, *, weights: Any = None, base: float = 2) -> float:
+    """H(Y) = -Σ p log p over the labels' frequencies."""
+    return _of_counts(tables.entropy, _counts(_sample("y", y), weights), base=base)
+
+
+def gini(y: Any, *, weights: Any = None) -> float:
+    """The chance that two rows, drawn with replacement, differ in label."""
+    return _of_counts(tables.gini, _counts(_sample("y", y), weights))
+
+
+def joint_entropy(x: Any, y: Any, *, weights: Any = None, base: float = 2) -> float:
+    """H(X, Y)."""
+    return _entropies(weights, x=x, y=y).joint.item() * per_bit(base)
+
+
+def conditional_entropy(
+    y: Any, given: Any, *, value: Any = _NOTHING, weights: Any = None, base: float = 2
+) -> float:
+    """H(Y | X) averaged over X, or H(Y | X = value). None or NaN asks for the missing rows."""
+    if value is _NOTHING:
+        return _entropies(weights, given=given, y=y).remaining.item() * per_bit(base)
+    labels, given = encode("y", y), as_series("given", given)
+    same_length(y=labels.codes, given=given)
+    codes = _encode_together("given", given, as_series("value", (value,))).codes
+    weights = checked_weights(weights, len(given)) * (codes[:-1] == codes[-1])
+    if not weights.any():
+        raise ValueError(f"given never takes the value {value!r} in a row that has weight.")
+    return _of_counts(tables.entropy, _counts(labels, weights), base=base)
+
+
+def mutual_information(x: Any, y: Any, *, weights: Any = None, base: float = 2) -> float:
+    """I(X; Y) = H(Y) - H(Y | X), by plain counts. Each distinct number is a label of its own."""
+    return _entropies(weights, x=x, y=y).shared.item() * per_bit(base)
+
+
+def gain_ratio(x: Any, y: Any, *, weights: Any = None) -> float:
+    """I(X; Y) / H(X), and 0 for a constant x."""
+    return _entropies(weights, x=x, y=y).gain_ratio.item()
+
+
+def kl_divergence(
+    x: Any, reference: Any, *, weights: Any = None, reference_weights: Any = None, base: float = 2
+) -> float:
+    """The divergence of one sample's label frequencies from another's, of any length."""
+    n = len(_sample("x", x).codes)
+    both = _encode_together("reference", as_series("x", x), as_series("reference", reference))
+    p, q = _counts(both.take(np.s_[:n]), weights), _counts(both.take(np.s_[n:]), reference_weights)
+    return _of_counts(tables.kl_divergence, p, q, base=base)
+
+
+def _sample(name: str, labels: Any) -> Coded:
+    series = as_series(name, labels)
+    if series.dtype.kind == "f" and (series % 1 > 0).any() and abs(series.sum() - 1) < 1e-6:
+        warnings.warn(
+            f"{name} sums to 1, but its values are taken for labels, one per row. "
+            "For probabilities, use jaxtrees.information.tables.",
+            stacklevel=3,
+        )
+    return encode(name, series)
+
+
+def _encode_together(name: str, first: pd.Series, second: pd.Series) -> Coded:
+    return encode(name, pd.concat([first.astype(object), second.astype(object)]))
+
+
+def _entropies(weights: Any, **named: Any) -> tables.Entropies:
+    x, y = coded = [encode(name, labels) for name, labels in named.items()]
+    same_length(**{name: c.codes for name, c in zip(named, coded, strict=True)})
+    if weights is not None:
+        weights = as_integers(checked_weights(weights, len(x.codes)))
+    return cross([x], [y], weights=weights).entropies
+
+
+def _counts(labels: Coded, weights: Any) -> Int[np.ndarray, " cells"]:
+    rows = bucket(len(labels.codes), LEAST_ROWS)
+    weights = as_integers(checked_weights(weights, len(labels.codes)))
+    cells = bucket(labels.levels, LEAST_ROWS)
+    return np.asarray(_count(padded(labels.codes, rows, np.int32), padded(weights, rows), cells))
+
+
+_count: Any = kernel("cells")(count)
+
+
+def _of_counts(measure: Any, *counts: Int[np.ndarray, " cells"], **options: float) -> float:
+    with jax.enable_x64():
+        result: Float[Array, ""] = measure(*counts, **options)
+    return float(result)

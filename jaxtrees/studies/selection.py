@@ -1,0 +1,128 @@
+"""Which features tell about the target, and how many a model needs. See docs/information.md."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sklearn.datasets
+from jaxtyping import Int
+
+from jaxtrees.datasets import Bundled, Data, File, Labelled
+from jaxtrees.datasets.reading import read_table
+from jaxtrees.engine.settings import whole
+from jaxtrees.estimators.base import TreeModel
+from jaxtrees.estimators.selector import MutualInfoSelector
+from jaxtrees.information.selection import check_method
+from jaxtrees.studies.folds import Folds, Rows
+from jaxtrees.studies.models import Model
+from jaxtrees.studies.protocol import Progress
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectionStudy:
+    """Rank the features, and score the model on held-out rows as more of them are kept."""
+
+    name: str = "selection"
+    method: str = "top_k"
+    folds: int = 5
+    n_permutations: int = 199
+    #: The most features to rank and keep. None takes all.
+    max_kept: int | None = None
+
+    def check(self, data: Data, model: Model) -> dict[str, Any]:
+        """Raise a ValueError if the study cannot run. Return the model's parameters."""
+        return self._setup(data, model, 0)[1].get_params()
+
+    def run(
+        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
+    ) -> list[dict[str, Any]]:
+        """One row per rank. Those in `kept_counts` have a held-out score."""
+        folds, estimator = self._setup(data, model, seed)
+        table = folds.table
+        selector = MutualInfoSelector(
+            min(self.max_kept or table.X.shape[1], table.X.shape[1]),
+            method=self.method,
+            n_permutations=self.n_permutations,
+            discrete_target=table.classes is not None,
+            n_jobs=estimator.n_jobs,
+            random_state=seed,
+        )
+        scores: dict[int, list[float]] = {count: [] for count in kept_counts(int(selector.k))}
+        seeds = np.random.SeedSequence(seed).generate_state(self.folds).tolist()
+        for fold, (train, test) in enumerate(zip(folds.train, folds.test, strict=True)):
+            order = selector.fit(table.X[train], table.y[train]).order_
+            for step, count in enumerate(scores, 1):
+                narrowed = restrict(estimator, order[:count], table.X.shape[1], len(train))
+                narrowed.set_params(random_state=seeds[fold])
+                scores[count].append(_held_out(narrowed, table, train, test))
+                progress(fold * len(scores) + step, self.folds * len(scores))
+        # The ranking on show is fitted apart, so that it has no bearing on the held-out scores.
+        rows = np.unique(np.concatenate(folds.train))
+        selector.fit(table.X[rows], table.y[rows])
+        metric, names = "mse" if table.classes is None else "accuracy", _names(data)
+        return [
+            {
+                "n_kept": rank,
+                "n_train": len(folds.train[0]),
+                "feature": names[j],
+                "score": selector.scores_[j],
+                "mutual_information": selector.mutual_info_[j],
+                "p_value": selector.pvalues_[j],
+                metric: np.mean(values := scores.get(rank, [np.nan, np.nan])),
+                f"{metric}_se": np.std(values, ddof=1) / len(values) ** 0.5,
+            }
+            for rank, j in enumerate(selector.order_, 1)
+        ]
+
+    def _setup(self, data: Data, model: Model, seed: int) -> tuple[Folds, TreeModel]:
+        check_method("study.method", self.method)
+        whole("study.n_permutations", self.n_permutations, 2)
+        if self.max_kept is not None:
+            whole("study.max_kept", self.max_kept, 1)
+        folds = Folds.of(data, whole("study.folds", self.folds, 2), seed)
+        classes = folds.table.classes
+        estimator = model.build(classes is not None)
+        if estimator.get_params()["feature_weights"] is not None:
+            raise ValueError("The selection study sets model.feature_weights itself.")
+        whole("model.n_estimators", estimator.n_estimators, 1)
+        shape = len(folds.train[0]), folds.table.X.shape[1]
+        estimator.tree_settings().resolve(*shape, None if classes is None else len(classes))
+        return folds, estimator
+
+
+def kept_counts(most: int) -> list[int]:
+    """1, 2, 3, 4, 6, 8, 12, 16 and so on, up to and including `most`."""
+    counts = {most} | {m * 2**i for m in (1, 3) for i in range(most.bit_length())}
+    return sorted(count for count in counts if count <= most)
+
+
+def restrict(
+    estimator: TreeModel, kept: Int[np.ndarray, " kept"], width: int, rows: int
+) -> TreeModel:
+    """A copy that uses only some columns. The table keeps its width, so nothing compiles again."""
+    settings = estimator.tree_settings()
+    if isinstance(settings.max_features, Integral):
+        drawn = min(int(settings.max_features), len(kept))
+    else:
+        drawing = replace(settings, criterion=None).resolve(rows, len(kept), None)
+        drawn = int(drawing.limits.max_features[0])
+    weights = np.isin(np.arange(width), kept).astype(float)
+    params = estimator.get_params(deep=False) | {"max_features": drawn, "feature_weights": weights}
+    return type(estimator)(**params)
+
+
+def _held_out(estimator: Any, table: Labelled, train: Rows, test: Rows) -> float:
+    predicted = estimator.fit(table.X[train], table.y[train]).predict(table.X[test])
+    truth = table.y[test]
+    return np.mean((predicted - truth) ** 2 if table.classes is None else predicted == truth)
+
+
+def _names(data: Data) -> list[str]:
+    if isinstance(data, Bundled):
+        return list(map(str, getattr(sklearn.datasets, f"load_{data.name}")().feature_names))
+    if isinstance(data, File):
+        frame = read_table(Path(str(data.path)).expanduser(), data.decimal)
+        return [str(name) for name in frame.columns if name != str(data.target)]
+    return [f"x{j + 1}" for j in range(data.n_features)]
