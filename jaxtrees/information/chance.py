@@ -47,15 +47,24 @@ def shuffle_test(
     threads: int,
     beside: Coded | None = None,
 ) -> Shuffled:
-    """I(column; target), or I(column; beside, target), in which only the target is shuffled."""
+    """I(column; target), or I(column; beside, target).
+
+    In the second the target is shuffled within each level of `beside`. That leaves I(column;
+    beside) as it is, so that the excess is that of I(column; target | beside).
+    """
     rng, parts = np.random.default_rng(seed), []
-    for first in range(0, shuffles + 1, _BATCH):
-        targets = [
-            target._replace(codes=rng.permutation(target.codes)) if i else target
-            for i in range(first, min(first + _BATCH, shuffles + 1))
-        ]
+    both = target if beside is None else combine(beside, target)
+
+    def shuffled() -> Coded:
+        rows = rng.permutation(len(target.codes))
         if beside is not None:
-            targets = [combine(beside, shuffled) for shuffled in targets]
+            by_level = rows[beside.codes[rows].argsort(kind="stable")]
+            rows[beside.codes.argsort(kind="stable")] = by_level
+        return both.take(rows)
+
+    for first in range(0, shuffles + 1, _BATCH):
+        turns = range(first, min(first + _BATCH, shuffles + 1))
+        targets = [shuffled() if turn else both for turn in turns]
         parts.append(cross(columns, targets, threads).entropies.shared)
     measured = np.concatenate(parts)
     return Shuffled(measured[0], measured[1:])

@@ -111,7 +111,6 @@ def _synergies(
     alone, synergy = problem.test(columns, target).excess, np.zeros((len(columns), len(columns)))
     unit, surprise = bias_per_freedom(len(rows)), 2 * math.log(len(columns)) + 2
     for i in range(1, len(columns)):
-        # I(j; i, y) = I(j; i) + I(j; y | i), and the first term is the same in every shuffle.
         gain = problem.test(columns[:i], target, columns[i]).excess
         freedom = np.array([(c.levels - 1) * columns[i].levels for c in columns[:i]])
         freedom = np.minimum(freedom * (target.levels - 1), len(rows))

@@ -60,7 +60,7 @@ def feature_ranking(jobs: list[pd.DataFrame], swept: list[str]) -> Figure:
 def score_vs_features(results: Results) -> Figure:
     """The held-out score against the number of features kept, with a panel per metric."""
     metrics = [metric for metric in _METRICS if metric in results.table]
-    figure = Figure((6.8, 0.8 + 3 * len(metrics)))
+    figure = Figure((7.6 if results.swept else 6, 0.8 + 3 * len(metrics)))
     for axes, metric in zip(
         figure.subplots(len(metrics), squeeze=False).flat, metrics, strict=True
     ):
@@ -76,7 +76,7 @@ def score_vs_features(results: Results) -> Figure:
         if results.swept:
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     note = "selected within each training fold; bars: ±2 standard errors"
-    figure.suptitle(textwrap.fill(f"{data_caption(results.table)}; {note}", 90))
+    figure.suptitle(f"{textwrap.fill(data_caption(results.table), 75)}\n{note}")
     return figure
 
 

@@ -6,6 +6,7 @@ from omegaconf import OmegaConf
 from sklearn.datasets import load_iris
 
 from jaxtrees.cli.command import ROOT
+from jaxtrees.report.records import Results
 from jaxtrees.studies import STUDIES
 
 
@@ -13,6 +14,16 @@ def test_each_study_has_a_config_that_holds_its_defaults():
     files = (ROOT / "conf" / "study").glob("*.yaml")
     configs = {file.stem: OmegaConf.to_container(OmegaConf.load(file)) for file in files}
     assert configs == {name: asdict(study()) for name, study in STUDIES.items()}
+
+
+def test_a_key_that_follows_the_data_is_not_swept():
+    configs = [
+        {"data": data, "model.criterion": criterion, "seed": seed}
+        for data, criterion in [("wine", "gini"), ("diabetes", "squared_error")]
+        for seed in (0, 1)
+    ]
+    records = [{"job": i, "config": c, "rows": [{"n_train": 9}]} for i, c in enumerate(configs)]
+    assert Results.of(records).swept == ["data", "seed"]
 
 
 def test_a_sweep_over_studies_reports_on_each(jaxtrees, tmp_path, capsys):

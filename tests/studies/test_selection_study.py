@@ -36,12 +36,13 @@ def test_max_features_counts_the_kept_columns(given, drawn):
     assert restrict(forest, np.arange(9), 100, 50).max_features == drawn
 
 
-def test_a_dropped_column_is_never_used(rng):
-    folds = Folds.of(FRIEDMAN, 2, 0)
-    X, y = folds.table.X[:250].copy(), folds.table.y[:250]
-    X[:, 7] = X[:, 7] > 0.5
-    forest = restrict(Model("forest", {"n_estimators": 10}).build(False), np.array([7]), 10, 250)
-    assert len(np.unique(forest.fit(X, y).predict(X))) == 2
+def test_a_dropped_column_is_never_used():
+    table = Bundled(name="iris").table
+    # Sepal width repeats across classes, so some nodes could only be split by another column.
+    forest = restrict(RandomForestClassifier(4, random_state=0), np.array([1]), 4, 30)
+    forest.fit(table.X[::5], table.y[::5])
+    blanked = table.X * [0, 1, 0, 0]
+    np.testing.assert_array_equal(forest.predict_proba(blanked), forest.predict_proba(table.X))
 
 
 @pytest.mark.parametrize(
