@@ -11,6 +11,7 @@ from jaxtrees.estimators.forest import (
     RandomForestRegressor,
 )
 from jaxtrees.estimators.quinlan import C45Classifier, ID3Classifier
+from jaxtrees.estimators.selector import MutualInfoSelector
 from jaxtrees.estimators.storage import load, save
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
     "ID3Classifier",
+    "MutualInfoSelector",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "analysis",

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from jaxtrees.engine.settings import is_traced
+from jaxtrees.base.arguments import is_traced
 
 Values = Float[Any, " samples"]
 

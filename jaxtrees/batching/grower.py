@@ -12,12 +12,12 @@ import numpy as np
 from jax.lax import dynamic_slice_in_dim
 from jaxtyping import Array, Float, Int, Shaped, UInt32
 
-from jaxtrees.batching.runtime import device_threads, kernel, map_threads, padded
+from jaxtrees.base.ops import iota
+from jaxtrees.base.runtime import device_threads, kernel, map_threads, padded, platform
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.engine.grow import grow
 from jaxtrees.engine.inputs import Roots
-from jaxtrees.engine.ops import iota
-from jaxtrees.engine.plan import platform, pool_size
+from jaxtrees.engine.plan import pool_size
 from jaxtrees.engine.sampling import Resample, Sampler, counts_of, seed_of
 from jaxtrees.engine.settings import Recipe
 from jaxtrees.engine.tree import Forest
@@ -59,9 +59,8 @@ class Grower:
         task, limits = self.sets.specialise(self.recipe.task), self.recipe.limits
         if limits.feature_weights is not None:
             padding = self.sets.table.ranks.shape[1] - limits.feature_weights.shape[1]
-            limits = limits._replace(
-                feature_weights=np.pad(limits.feature_weights, ((0, 0), (0, padding)))
-            )  # type: ignore[arg-type]
+            weights: Any = np.pad(limits.feature_weights, ((0, 0), (0, padding)))
+            limits = limits._replace(feature_weights=weights)
         while trees:
             weight, roots = self._draw(trees)
             grown = _grow(self.sets.table, weight, roots, limits, task, self.pool, platform())

@@ -10,17 +10,19 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from jaxtrees.batching.runtime import (
+from jaxtrees.base.ops import take
+from jaxtrees.base.runtime import (
     ALIGNMENT,
     aligned_zeros,
+    bucket,
     device_threads,
     kernel,
     map_threads,
     padded,
+    platform,
     to_device,
 )
-from jaxtrees.engine.ops import take
-from jaxtrees.engine.plan import bucket, padded_width, platform
+from jaxtrees.engine.plan import padded_width
 from jaxtrees.engine.traverse import Lists, Stack, pairs_per_step
 from jaxtrees.engine.tree import Forest
 
@@ -149,7 +151,7 @@ class Predictor:
             ]
             if self.forest.levels is not None:
                 own: Any = padded(np.asarray(self.forest.levels[lists[tree] : lists[end]]), room)
-                parts.append(Lists(own, np.int32(lists[tree])))  # type: ignore[arg-type]
+                parts.append(Lists(own, np.int32(lists[tree])))
             yield to_device(replace(Stack(view, *parts), missing=False))
             tree = end
 

@@ -7,11 +7,11 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from jaxtrees.batching.runtime import kernel, padded
+from jaxtrees.base.runtime import kernel, padded, platform
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.engine.grow import grow_bags
 from jaxtrees.engine.inputs import Bags, Roots
-from jaxtrees.engine.plan import plan_stages, platform
+from jaxtrees.engine.plan import plan_stages
 from jaxtrees.engine.settings import TreeSettings
 
 _grow_bags = kernel("task", "stages")(grow_bags)

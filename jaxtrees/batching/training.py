@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from jaxtyping import Array, Float, Int, Shaped
 
-from jaxtrees.batching.runtime import aligned_zeros, map_threads, to_device
+from jaxtrees.base.ranking import rank_dtype, rank_on_host
+from jaxtrees.base.runtime import aligned_zeros, bucket, map_threads, to_device
 from jaxtrees.engine.inputs import Table, Task, Traits
-from jaxtrees.engine.plan import bucket, padded_width
-from jaxtrees.engine.ranking import rank_dtype, rank_on_host
+from jaxtrees.engine.plan import padded_width
 from jaxtrees.engine.shuffles import shuffles
 
 #: Cells ranked in one go: enough to outweigh NumPy's overhead, few enough to stay in cache.

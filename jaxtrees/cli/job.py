@@ -13,16 +13,16 @@ import jax
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
+from jaxtrees.base.arguments import whole
 from jaxtrees.datasets import Bundled, Data, File, Generated
 from jaxtrees.datasets.generators import PROBLEMS
 from jaxtrees.datasets.tables import BUNDLED
-from jaxtrees.engine.settings import whole
-from jaxtrees.studies import Model, VarianceStudy
+from jaxtrees.studies import STUDIES, Model, Study
 from jaxtrees.studies.models import DEFAULT
 
 #: The type that each `name` in a config group stands for.
 SCHEMAS: dict[str, dict[str, type]] = {
-    "study": {"variance": VarianceStudy},
+    "study": dict(STUDIES),
     "data": dict.fromkeys(PROBLEMS, Generated) | dict.fromkeys(BUNDLED, Bundled) | {"file": File},
 }
 #: Model parameters that take a user's own function.
@@ -33,7 +33,7 @@ PLUGGABLE = ("criterion", "sampler")
 class Job:
     """Everything that one run of a study needs."""
 
-    study: VarianceStudy
+    study: Study
     data: Data
     model: Model
     seed: int
@@ -80,12 +80,10 @@ def _typed(group: str, text: str) -> Any:
 
 def _model(values: dict[str, Any]) -> Model:
     params = {key: value for key, value in values.items() if key != "name"}
-    known = {
-        key
-        for classify in (True, False)
-        for key in Model(values["name"]).build(classify).get_params()
-    }
-    _check_keys("model.", params, sorted(known))
+    if "_target_" in params:
+        nested = {k: v for k, v in params.items() if isinstance(v, dict) and "_target_" in v}
+        return Model(values["name"], params | instantiate(nested, _convert_="all"))
+    _check_keys("model.", params, Model(values["name"]).parameters())
     for key in PLUGGABLE:
         value = params.get(key)
         if isinstance(value, dict) or (isinstance(value, str) and "." in value):

@@ -8,7 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Key
 
-from jaxtrees.engine.settings import non_negative, whole
+from jaxtrees.base.arguments import non_negative, whole
+from jaxtrees.columns import Column, Schema
 
 Inputs = Float[Array, "*rows features"]
 Targets = Float[Array, " *rows"]
@@ -65,6 +66,10 @@ class Generated:
         whole("data.n_test", self.n_test, 1)
         whole("data.n_features", self.n_features, PROBLEMS[self.name].needs)
         non_negative("data.noise", self.noise)
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(tuple(Column(f"x{j + 1}") for j in range(self.n_features)))
 
     def sample(
         self, key: Key[Array, ""], shape: tuple[int, ...]

@@ -11,8 +11,10 @@ import pandas as pd
 import sklearn.datasets
 from jaxtyping import Float, Shaped
 
+from jaxtrees.base.arguments import whole
+from jaxtrees.columns import Schema
 from jaxtrees.datasets.reading import read_table
-from jaxtrees.engine.settings import whole
+from jaxtrees.estimators.targets import as_numbers, encode_labels
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 #: With `task=auto`, whole numbers are class labels if they take no more values than this.
@@ -22,18 +24,19 @@ MOST_NUMBERED_CLASSES = 30
 class Labelled(NamedTuple):
     """Rows with their targets."""
 
+    #: Encoded by `schema`.
     X: Float[np.ndarray, "rows features"]
     #: Indices into `classes`, or floats to regress.
     y: Shaped[np.ndarray, " rows"]
     #: None for regression.
     classes: Shaped[np.ndarray, " classes"] | None
+    schema: Schema
 
     @classmethod
     def of(cls, X: pd.DataFrame, y: pd.Series, classify: bool) -> "Labelled":
-        if not classify:
-            return cls(X.to_numpy(np.float64), y.to_numpy(np.float64), None)
-        classes, index = np.unique(y.to_numpy(), return_inverse=True)
-        return cls(X.to_numpy(np.float64), index, classes)
+        schema, matrix = Schema.learn(X)
+        classes, target = encode_labels(y, len(X)) if classify else (None, as_numbers(y, len(X)))
+        return cls(matrix, target, classes, schema)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,21 +89,18 @@ class File(_Finite):
             nearest = difflib.get_close_matches(target, frame.columns, 1, 0)
             raise ValueError(f"{self.path} has no column {target!r}. Did you mean {nearest[0]!r}?")
         for name, column in frame.items():
-            numeric = name != target or self.task == "regression"
-            _check_column(f"{self.path}, column {name!r}", column, numeric)
+            where = f"{self.path}, column {name!r}"
+            if pd.api.types.is_float_dtype(column) and np.isinf(column).any():
+                raise ValueError(
+                    f"{where}, row {np.isinf(column).idxmax()}: the value is infinite."
+                )
+            if name == target and column.isna().any():
+                raise ValueError(f"{where}, row {column.isna().idxmax()}: the value is missing.")
         y = frame.pop(target)
         classify = _holds_classes(y) if self.task == "auto" else self.task == "classification"
+        if classify and pd.api.types.is_float_dtype(y) and not (y % 1).any():
+            y = y.astype(np.int64)
         return Labelled.of(frame, y, classify)
-
-
-def _check_column(where: str, column: pd.Series, numeric: bool) -> None:
-    if column.isna().any():
-        raise ValueError(f"{where}, row {column.isna().idxmax()}: the value is missing.")
-    if not pd.api.types.is_numeric_dtype(column):
-        if numeric:
-            raise ValueError(f"{where}, row {column.index[0]}: {column.iloc[0]!r} is not a number.")
-    elif np.isinf(column).any():
-        raise ValueError(f"{where}, row {np.isinf(column).idxmax()}: the value is infinite.")
 
 
 def _holds_classes(y: pd.Series) -> bool:

@@ -6,10 +6,10 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int, Shaped
 
+from jaxtrees.base.ops import add_at, iota, once
 from jaxtrees.engine import sums
 from jaxtrees.engine.criteria import Criterion
 from jaxtrees.engine.inputs import Task
-from jaxtrees.engine.ops import add_at, iota, once
 from jaxtrees.engine.tiles import Tiles
 
 

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Shaped
 
+from jaxtrees.base.ops import between, iota, once, put, running_count, take
 from jaxtrees.engine import sums
 from jaxtrees.engine.inputs import Bags, Roots, Table, Task
 from jaxtrees.engine.keys import fraction
-from jaxtrees.engine.ops import between, iota, once, put, running_count, take
 from jaxtrees.engine.tree import Forest, Grown, Tree
 
 

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxtrees.engine.ops import below, iota, mix, once, take
+from jaxtrees.base.ops import below, iota, mix, once, take
 from jaxtrees.engine.shuffles import Shuffles
 from jaxtrees.engine.tiles import Tiles
 

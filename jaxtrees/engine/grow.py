@@ -8,11 +8,11 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
+from jaxtrees.base.ops import iota, mix, once, put, take, to_ordinal
 from jaxtrees.engine.addends import Addends
 from jaxtrees.engine.assemble import Cuts, assemble
 from jaxtrees.engine.inputs import Bags, Limits, Roots, Table, Task, of_trees
 from jaxtrees.engine.keys import LAST, Ordering
-from jaxtrees.engine.ops import iota, mix, once, put, take, to_ordinal
 from jaxtrees.engine.plan import Search, Stage, plan_stages
 from jaxtrees.engine.queues import Nodes, Queues
 from jaxtrees.engine.search import Splits, find_splits

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Shaped, UInt32
 
+from jaxtrees.base.ops import iota, put, running_count, take
 from jaxtrees.engine.criteria import Criterion
-from jaxtrees.engine.ops import iota, put, running_count, take
 from jaxtrees.engine.shuffles import Shuffles
 
 

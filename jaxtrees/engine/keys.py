@@ -12,8 +12,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
+from jaxtrees.base.ops import add_at, any_of, between, from_ordinal, mix, once, take, to_ordinal
 from jaxtrees.engine.inputs import Task
-from jaxtrees.engine.ops import add_at, any_of, between, from_ordinal, mix, once, take, to_ordinal
 from jaxtrees.engine.tiles import Tiles
 
 Rows = Int[Array, "width tiles"]

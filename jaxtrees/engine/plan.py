@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-import jax
-
+from jaxtrees.base.runtime import bucket
 from jaxtrees.engine.inputs import Task
 
 #: Nodes up to this size try every threshold. It is also the widest tile: one bit per row in 32.
@@ -56,17 +55,6 @@ class Stage:
     def single_tile(self) -> bool:
         """Whether every node fits one tile."""
         return self.floor < SMALL
-
-
-def platform() -> str:
-    """The kind of the default device, which `jax.default_device` can change."""
-    device = jax.config.jax_default_device
-    return jax.default_backend() if device is None else getattr(device, "platform", device)
-
-
-def bucket(n: int, least: int = 1) -> int:
-    """Round a size up to a power of two, so that nearby sizes share compiled code."""
-    return max(1 << max(n - 1, 0).bit_length(), least)
 
 
 def padded_width(features: int) -> int:

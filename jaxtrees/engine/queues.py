@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
 
-from jaxtrees.engine.ops import iota, once, put, running_count, take
-from jaxtrees.engine.plan import Stage, bucket
+from jaxtrees.base.ops import iota, once, put, running_count, take
+from jaxtrees.base.runtime import bucket
+from jaxtrees.engine.plan import Stage
 
 
 class Nodes(NamedTuple):

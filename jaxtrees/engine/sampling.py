@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, Key, Shaped, UInt32
 
-from jaxtrees.engine.ops import below, iota, mix, take
+from jaxtrees.base.ops import below, iota, mix, take
 
 #: `(key, y) -> counts`: how often each row enters the tree.
 Sampler = Callable[[Key[Array, ""], Shaped[Array, " rows"]], Shaped[Array, " rows"]]

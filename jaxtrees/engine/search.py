@@ -6,10 +6,10 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxtrees.base.ops import any_of, from_ordinal, iota, once, take, to_ordinal
 from jaxtrees.engine import draws
 from jaxtrees.engine.inputs import Limits, Table
 from jaxtrees.engine.keys import Keys, Ordering
-from jaxtrees.engine.ops import any_of, from_ordinal, iota, once, take, to_ordinal
 from jaxtrees.engine.thresholds import Cut, Thresholds
 
 

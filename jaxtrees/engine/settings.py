@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxtrees.base.arguments import as_share, is_traced, non_negative, whole
 from jaxtrees.engine import criteria
 from jaxtrees.engine.criteria import Criterion, Impurity, ImpurityScore
 from jaxtrees.engine.inputs import Limits, Task
@@ -87,7 +87,7 @@ class TreeSettings:
         if not isinstance(self.bootstrap, bool | np.bool_):
             raise ValueError(f"bootstrap must be True or False, not {self.bootstrap!r}.")
         if self.sampler is None:
-            size, share = self.max_samples, _share("max_samples", self.max_samples)
+            size, share = self.max_samples, as_share("max_samples", self.max_samples)
             if size is not None:
                 size = (
                     whole("max_samples", size, 1, rows)
@@ -126,52 +126,6 @@ def check_size(rows: int, features: int, n_classes: int | None) -> None:
         )
 
 
-def is_traced(value: object) -> bool:
-    """Whether a value belongs to a caller's `jit` or `vmap`, and so cannot be checked."""
-    return isinstance(value, jax.core.Tracer)
-
-
-def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
-    """Check that a setting is a whole number in a range."""
-    if is_traced(value) and jnp.issubdtype(value.dtype, jnp.integer):
-        return jnp.maximum(value, least)  # type: ignore[return-value]
-    value = _scalar(value)
-    if (
-        not isinstance(value, Integral)
-        or isinstance(value, bool)
-        or not least <= int(value) <= most
-    ):
-        span = f"at least {least}" if most == math.inf else f"from {least} to {most}"
-        raise ValueError(f"{name} must be a whole number, {span}, not {value!r}.")
-    return int(value)
-
-
-def non_negative(name: str, value: Any, most: float = math.inf) -> float:
-    """Check that a setting is a finite number from 0 to `most`."""
-    value = _scalar(value)
-    if is_traced(value):
-        return value
-    if not (isinstance(value, Real) and 0 <= float(value) <= most and math.isfinite(value)):
-        span = "at least 0" if most == math.inf else f"from 0 to {most}"
-        raise ValueError(f"{name} must be a number, {span}, not {value!r}.")
-    return float(value)
-
-
-def _scalar(value: Any) -> Any:
-    concrete = isinstance(value, np.ndarray | np.generic | jax.Array) and not is_traced(value)
-    return value.item() if concrete and value.ndim == 0 else value
-
-
-def _share(name: str, value: Any) -> float | None:
-    """A float stands for a share of the whole, as in scikit-learn."""
-    value = _scalar(value)
-    if not isinstance(value, float):
-        return None
-    if not 0 < value <= 1:
-        raise ValueError(f"{name} must be a whole number or a share in (0, 1], not {value!r}.")
-    return value
-
-
 def _entry(value: Any, dtype: type) -> Any:
     if is_traced(value):
         return value[None].astype(jax.dtypes.canonicalize_dtype(dtype))
@@ -179,7 +133,7 @@ def _entry(value: Any, dtype: type) -> Any:
 
 
 def _row_count(name: str, value: Any, least: int, rows: int) -> int:
-    share = _share(name, value)
+    share = as_share(name, value)
     return whole(name, value, least) if share is None else max(math.ceil(share * rows), least)
 
 
@@ -190,7 +144,7 @@ def _max_features(value: Any, features: int) -> int:
         if value not in ("sqrt", "log2"):
             raise ValueError(f"max_features must be 'sqrt', 'log2' or a number, not {value!r}.")
         return max(int(getattr(math, value)(features)), 1)
-    share = _share("max_features", value)
+    share = as_share("max_features", value)
     if share is None:
         return whole("max_features", value, 1, features)
     return max(int(share * features), 1)

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int, Shaped
 
+from jaxtrees.base.ops import exponent_above, from_ordinal, once, power_of_two, to_ordinal
 from jaxtrees.engine.criteria import Criterion
-from jaxtrees.engine.ops import exponent_above, from_ordinal, once, power_of_two, to_ordinal
 
 
 class Groups(Protocol):

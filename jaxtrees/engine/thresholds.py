@@ -10,9 +10,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxtrees.base.ops import add_at, iota, once, prefix_sum, take, to_ordinal
 from jaxtrees.engine.addends import Addends, Scorer
 from jaxtrees.engine.keys import FIRST, LAST
-from jaxtrees.engine.ops import add_at, iota, once, prefix_sum, take, to_ordinal
 from jaxtrees.engine.plan import Search
 from jaxtrees.engine.tiles import Tiles
 

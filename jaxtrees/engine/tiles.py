@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int, Shaped
 
-from jaxtrees.engine.ops import iota, once, prefix_sum, put, take
+from jaxtrees.base.ops import iota, once, prefix_sum, put, take
 from jaxtrees.engine.plan import Stage
 
 

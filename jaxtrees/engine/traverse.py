@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxtrees.engine.ops import any_of, from_ordinal, iota, once, take, to_ordinal
+from jaxtrees.base.ops import any_of, from_ordinal, iota, once, take, to_ordinal
 from jaxtrees.engine.tree import Tree
 
 T = TypeVar("T")

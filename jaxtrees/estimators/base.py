@@ -8,11 +8,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from jaxtrees.base.arguments import whole
+from jaxtrees.base.runtime import thread_count
 from jaxtrees.batching.predictor import Predictor
-from jaxtrees.batching.runtime import thread_count
 from jaxtrees.columns import Schema
 from jaxtrees.columns.schema import as_table
-from jaxtrees.engine.settings import whole
 from jaxtrees.estimators import targets
 
 Matrix = Float[np.ndarray, "rows features"]

@@ -9,7 +9,8 @@ from jaxtyping import Float
 from sklearn.base import DensityMixin
 from sklearn.utils import Tags
 
-from jaxtrees.engine.settings import check_size, whole
+from jaxtrees.base.arguments import whole
+from jaxtrees.engine.settings import check_size
 from jaxtrees.estimators.base import Matrix
 from jaxtrees.estimators.single import SingleTree
 from jaxtrees.trees.density import grow_density

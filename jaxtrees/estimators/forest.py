@@ -9,9 +9,9 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from jaxtrees.base.arguments import whole
 from jaxtrees.engine.criteria import Criterion, Impurity
 from jaxtrees.engine.sampling import Sampler
-from jaxtrees.engine.settings import whole
 from jaxtrees.estimators.base import Classifying, Regressing
 from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from jaxtrees.estimators.export import to_sklearn

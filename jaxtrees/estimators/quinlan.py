@@ -6,12 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from jaxtrees.base.arguments import non_negative, whole
+from jaxtrees.batching.multiway import MultiwayGrower
 from jaxtrees.engine.criteria import CLASSIFICATION, Criterion
-from jaxtrees.engine.settings import check_size, non_negative, whole
+from jaxtrees.engine.settings import check_size
 from jaxtrees.estimators.base import Classifying, Training
 from jaxtrees.estimators.single import PredictiveTree
 from jaxtrees.estimators.targets import normalise
-from jaxtrees.trees.multiway import MultiwayGrower
 from jaxtrees.trees.nodes import Nodes
 from jaxtrees.trees.pruning import pessimistic_errors, prune_by_cost
 

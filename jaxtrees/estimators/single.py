@@ -8,9 +8,9 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from jaxtrees.base.arguments import whole
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.engine.criteria import Criterion
-from jaxtrees.engine.settings import whole
 from jaxtrees.estimators.base import TableModel
 from jaxtrees.estimators.targets import check_weights
 from jaxtrees.trees.convert import node_of_slot, to_forest

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Shaped
 
-from jaxtrees.engine.settings import is_traced
+from jaxtrees.base.arguments import is_traced
 
 
 def as_features(X: ArrayLike) -> Float[Array, "rows features"]:

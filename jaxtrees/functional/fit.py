@@ -8,11 +8,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Key, Shaped
 
+from jaxtrees.base.arguments import whole
+from jaxtrees.base.ranking import rank_on_device
+from jaxtrees.base.runtime import platform
 from jaxtrees.engine.inputs import Limits, Roots, Table, Task, Traits
-from jaxtrees.engine.plan import platform
-from jaxtrees.engine.ranking import rank_on_device
 from jaxtrees.engine.sampling import Sampler, counts_of, seed_of
-from jaxtrees.engine.settings import TreeSettings, whole
+from jaxtrees.engine.settings import TreeSettings
 from jaxtrees.engine.shuffles import shuffles
 from jaxtrees.engine.tree import Tree
 from jaxtrees.functional.checks import as_features, as_targets, may_be_missing

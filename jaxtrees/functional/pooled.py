@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jaxtrees.base.ops import iota
 from jaxtrees.engine.grow import grow
 from jaxtrees.engine.inputs import Limits, Roots, Table, Task
-from jaxtrees.engine.ops import iota
 from jaxtrees.engine.plan import pool_size
 from jaxtrees.engine.tree import Forest, Tree
 

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from jaxtrees.engine.ops import iota, take
-from jaxtrees.engine.plan import platform
-from jaxtrees.engine.settings import is_traced
+from jaxtrees.base.arguments import is_traced
+from jaxtrees.base.ops import iota, take
+from jaxtrees.base.runtime import platform
 from jaxtrees.engine.traverse import Stack, pairs_per_step
 from jaxtrees.engine.tree import Tree
 from jaxtrees.functional.checks import as_features, may_be_missing

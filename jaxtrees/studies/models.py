@@ -1,19 +1,20 @@
 """A model by name, which becomes a classifier or a regressor once the data is known."""
 
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
 from typing import Any
 
-from jaxtrees.estimators.forest import (
-    ExtraTreesClassifier,
-    ExtraTreesRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
+from sklearn.base import is_classifier
+
+import jaxtrees
 
 #: The classifier and the regressor of each name.
-FAMILIES: dict[str, tuple[type, type]] = {
-    "forest": (RandomForestClassifier, RandomForestRegressor),
-    "extra_trees": (ExtraTreesClassifier, ExtraTreesRegressor),
+FAMILIES: dict[str, tuple[type, type | None]] = {
+    "tree": (jaxtrees.DecisionTreeClassifier, jaxtrees.DecisionTreeRegressor),
+    "id3": (jaxtrees.ID3Classifier, None),
+    "c45": (jaxtrees.C45Classifier, None),
+    "forest": (jaxtrees.RandomForestClassifier, jaxtrees.RandomForestRegressor),
+    "extra_trees": (jaxtrees.ExtraTreesClassifier, jaxtrees.ExtraTreesRegressor),
 }
 #: Stands for a default that differs between the classifier and the regressor.
 DEFAULT = "default"
@@ -21,17 +22,36 @@ DEFAULT = "default"
 
 @dataclass(frozen=True)
 class Model:
-    """One of `FAMILIES`, with parameters for its estimator."""
+    """One of `FAMILIES`, or the estimator class that `params["_target_"]` names."""
 
     name: str
     params: dict[str, Any] = field(default_factory=dict)
 
+    def parameters(self) -> list[str]:
+        """The names that a family's classifier or regressor takes."""
+        return sorted({key for kind in self._family() if kind for key in kind().get_params()})
+
     def build(self, classify: bool) -> Any:
         """An unfitted estimator."""
-        if self.name not in FAMILIES:
-            raise ValueError(f"model.name must be one of {list(FAMILIES)}, not {self.name!r}.")
         if "random_state" in self.params:
             raise ValueError("A study seeds its own models. Set seed, not model.random_state.")
-        estimator = FAMILIES[self.name][not classify]()
         given = {k: v for k, v in self.params.items() if not (isinstance(v, str) and v == DEFAULT)}
-        return estimator.set_params(**given)
+        if "_target_" in given:
+            try:
+                estimator = resolve_name(given.pop("_target_"))(**given)
+            except (ImportError, AttributeError, TypeError) as error:
+                raise ValueError(f"model._target_: {error}") from error
+        else:
+            kind = self._family()[not classify]
+            estimator = kind and kind().set_params(**given)
+        if estimator is None or is_classifier(estimator) != classify:
+            task = "classification" if classify else "regression"
+            raise ValueError(
+                f"The data calls for {task}, which this model ({self.name}) does not do."
+            )
+        return estimator
+
+    def _family(self) -> tuple[type, type | None]:
+        if self.name not in FAMILIES:
+            raise ValueError(f"model.name must be one of {list(FAMILIES)}, not {self.name!r}.")
+        return FAMILIES[self.name]

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, Shaped
 
-from jaxtrees.batching.runtime import kernel
+from jaxtrees.base.runtime import kernel
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.datasets import Data, Generated, Labelled
 from jaxtrees.engine.inputs import Traits
@@ -87,7 +87,9 @@ class Partitions:
 
     @cached_property
     def _traits(self) -> Traits:
-        return TrainingSets.rank(self.table.X[None], self.table.y[None]).traits
+        return TrainingSets.rank(
+            self.table.X[None], self.table.y[None], levels=self.table.schema.levels
+        ).traits
 
     @cached_property
     def test(self) -> Points:
@@ -104,7 +106,9 @@ class Partitions:
             [np.random.default_rng([self.seed, 1 + r]).choice(pool, shape, False) for r in rounds]
         )
         # What holds for the whole table holds for every part, and compiles once for them all.
-        sets = TrainingSets.rank(self.table.X[rows], self.table.y[rows])
+        sets = TrainingSets.rank(
+            self.table.X[rows], self.table.y[rows], levels=self.table.schema.levels
+        )
         return replace(sets, traits=self._traits)
 
 

@@ -85,7 +85,7 @@ def _encode(value: Any, records: dict[str, type], arrays: list[np.ndarray]) -> A
         return value
     for name, kind in records.items():
         if type(value) is kind:
-            names = [f.name for f in fields(value)] if is_dataclass(value) else kind._fields  # type: ignore[attr-defined]
+            names = [f.name for f in fields(value)] if is_dataclass(value) else kind._fields
             return [
                 "record",
                 name,

@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxtrees.batching.runtime import kernel, padded
+from jaxtrees.base.runtime import kernel, padded
 from jaxtrees.engine.criteria import Criterion, weighted_mean
 from jaxtrees.trees.nodes import Nodes
 

@@ -1,10 +1,12 @@
+import hydra
 import jax
 import pandas as pd
 import pytest
 from omegaconf import OmegaConf
 
 from jaxtrees.cli.command import ROOT
-from jaxtrees.studies import Model, VarianceStudy
+from jaxtrees.studies import VarianceStudy
+from jaxtrees.studies.models import FAMILIES
 
 QUICK = "study.replicates=4 study.check_replicates=4 model.n_estimators=4"
 SMALL = f"{QUICK} data=iris data.n_train=30"
@@ -93,12 +95,15 @@ def test_an_earlier_run_is_kept_and_not_mixed_in(jaxtrees, tmp_path):
     assert set(pd.read_csv(earlier)["seed"]) == {0, 1}
 
 
-@pytest.mark.parametrize(
-    "file", sorted((ROOT / "conf" / "model").glob("*.yaml")), ids=lambda f: f.stem
-)
-@pytest.mark.parametrize("classify", [True, False])
-def test_model_configs_hold_the_estimators_defaults(file, classify):
-    config = OmegaConf.to_container(OmegaConf.load(file))
-    defaults = Model(config.pop("name")).build(classify).get_params()
-    assert set(config) == set(defaults) - {"random_state", "class_weight", "categorical_features"}
-    assert all(value in ("default", defaults[key]) for key, value in config.items())
+@pytest.mark.parametrize("name", FAMILIES)
+def test_model_configs_hold_the_estimators_defaults(name):
+    with hydra.initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
+        config = OmegaConf.to_container(hydra.compose(overrides=[f"+model={name}"]).model)
+    assert config.pop("name") == name
+    for defaults in (kind().get_params() for kind in FAMILIES[name] if kind):
+        assert set(defaults) - set(config) <= {
+            "random_state",
+            "class_weight",
+            "categorical_features",
+        }
+        assert all(value in ("default", defaults.get(key)) for key, value in config.items())

@@ -28,7 +28,7 @@ def load(tmp_path, content, **settings):
     ],
 )
 def test_ordinary_variants_read_alike(tmp_path, content):
-    X, y, classes = load(tmp_path, content)
+    X, y, classes, _ = load(tmp_path, content)
     assert X.tolist() == [[1.5, 2], [-3, 400], [5, 6]]
     assert classes[y].tolist() == ["x", "y", "x"]
 

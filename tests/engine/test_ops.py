@@ -3,9 +3,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxtrees.engine import draws, ops
+from jaxtrees.base import ops
+from jaxtrees.base.ranking import rank_on_device, rank_on_host
+from jaxtrees.engine import draws
 from jaxtrees.engine.inputs import Bags
-from jaxtrees.engine.ranking import rank_on_device, rank_on_host
 from jaxtrees.engine.sampling import bootstrap
 from jaxtrees.engine.shuffles import shuffles
 

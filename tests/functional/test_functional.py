@@ -9,7 +9,6 @@ import reference
 from reference import assert_same_trees, check_tree
 
 from jaxtrees import RandomForestClassifier
-from jaxtrees.engine import plan
 from jaxtrees.functional import fit_forest, fit_tree, pooled, predict, predict_trees
 
 KEYS = jax.random.split(jax.random.key(0), 3)
@@ -67,7 +66,7 @@ def test_vmap_widens_the_pool_rather_than_batching_the_loops(monkeypatch):
 
 
 def test_a_forest_is_a_tree_per_key_in_batches_of_any_size(monkeypatch):
-    monkeypatch.setattr(pooled, "pool_size", lambda rows, *_: plan.bucket(2 * rows))
+    monkeypatch.setattr(pooled, "pool_size", lambda rows, *_: 2 * rows)
     forest = fit_forest(KEYS[0], X, y, n_estimators=5, max_features=2)
     for i, key in enumerate(jax.random.split(KEYS[0], 5)):
         assert_same_trees(pick(forest, i), fit(key, X, y))

@@ -52,7 +52,7 @@ def test_error_bars_match_the_spread_between_runs():
 
 def test_classification_agrees_with_a_scikit_learn_loop():
     data = Bundled(name="iris", n_train=30)
-    source, (X, y, _) = replicates_of(data, 600, 0), data.table
+    source, (X, y, *_) = replicates_of(data, 600, 0), data.table
     pool, rng, rounds = source._order[source.n_test :], np.random.default_rng(1), []
     for seed in range(100):
         forests = [

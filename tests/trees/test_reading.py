@@ -1,5 +1,6 @@
 import ast
 import re
+from itertools import pairwise
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -38,7 +39,7 @@ def apply_as_printed(text, X):
     answers = [[] for _ in range(len(X))]
     for words in (TOKEN.findall(line) for line in text.split("\n") if line.startswith("IF ")):
         cuts = [i for i, word in enumerate(words) if word in ("IF", "AND", "THEN")]
-        matches = [holds(words[a + 1 : b], X) for a, b in zip(cuts, cuts[1:], strict=False)]
+        matches = [holds(words[a + 1 : b], X) for a, b in pairwise(cuts)]
         for row in np.flatnonzero(np.all(matches, 0)):
             answers[row].append(ast.literal_eval(words[cuts[-1] + 1]))
     return answers

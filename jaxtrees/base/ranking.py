@@ -5,7 +5,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from jaxtrees.engine.ops import from_ordinal, to_ordinal
+from jaxtrees.base.ops import from_ordinal, to_ordinal
 
 
 def rank_on_device(

@@ -11,14 +11,23 @@ import jax
 import joblib
 import numpy as np
 
-from jaxtrees.engine.plan import platform
-
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 
 #: XLA shares a NumPy array on a CPU, instead of copying it, if it starts at a multiple of this.
 ALIGNMENT = 64
+
+
+def platform() -> str:
+    """The kind of the default device, which `jax.default_device` can change."""
+    device = jax.config.jax_default_device
+    return jax.default_backend() if device is None else getattr(device, "platform", device)
+
+
+def bucket(n: int, least: int = 1) -> int:
+    """Round a size up to a power of two, so that nearby sizes share compiled code."""
+    return max(1 << max(n - 1, 0).bit_length(), least)
 
 
 def kernel(*static: str) -> Callable[[Callable[P, R]], Callable[P, R]]:

@@ -1,0 +1,1 @@
+"""What every layer stands on: array primitives, ranking, devices, threads and argument checks."""
