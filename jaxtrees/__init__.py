@@ -2,6 +2,8 @@
 
 from jaxtrees import analysis, functional, information
 from jaxtrees.engine.criteria import Criterion
+from jaxtrees.estimators.adaboost import AdaBoostClassifier
+from jaxtrees.estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from jaxtrees.estimators.density import DensityTree
 from jaxtrees.estimators.forest import (
@@ -15,6 +17,7 @@ from jaxtrees.estimators.selector import MutualInfoSelector
 from jaxtrees.estimators.storage import load, save
 
 __all__ = [
+    "AdaBoostClassifier",
     "C45Classifier",
     "Criterion",
     "DecisionTreeClassifier",
@@ -22,6 +25,8 @@ __all__ = [
     "DensityTree",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
     "ID3Classifier",
     "MutualInfoSelector",
     "RandomForestClassifier",

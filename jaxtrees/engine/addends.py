@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import jax.numpy as jnp
 from jax.typing import DTypeLike
-from jaxtyping import Array, Float, Int, Shaped
+from jaxtyping import Array, Bool, Float, Int, Shaped
 
 from jaxtrees.base.ops import add_at, iota, once
 from jaxtrees.engine import sums
@@ -26,9 +26,11 @@ class Scorer:
     count_bits: int
     weight_unit: Float[Array, "1 nodes"]
     statistic_unit: Float[Array, "statistics 1 nodes"] | None
+    #: Weight that the criterion sees in addition, as boosting's λ.
+    prior: Float[Array, ""] | None = None
 
-    def __call__(self, words: Int[Array, "planes candidates nodes"]) -> tuple[Array, Array, Array]:
-        """The score, the row count and the weight behind each of the sums."""
+    def read(self, words: Int[Array, "planes *batch"]) -> tuple[Array, Array, Array]:
+        """The summed statistics, the weight and the row count."""
         weight_unit = self.weight_unit.astype(self.dtype)
         if self.statistic_unit is None:
             word = words.sum(0, dtype=words.dtype)
@@ -37,8 +39,13 @@ class Scorer:
             word = words[0]
             totals = words[1:].astype(self.dtype) * self.statistic_unit.astype(self.dtype)
         weight = (word >> self.count_bits).astype(self.dtype) * weight_unit
-        rows = (word & ((1 << self.count_bits) - 1)).astype(jnp.int32)
-        return self.criterion.score(totals, weight).astype(self.dtype), rows, weight
+        return totals, weight, (word & ((1 << self.count_bits) - 1)).astype(jnp.int32)
+
+    def __call__(self, words: Int[Array, "planes *batch"]) -> tuple[Array, Array, Array]:
+        """The score, the row count and the weight behind each of the sums."""
+        totals, weight, rows = self.read(words)
+        seen = weight if self.prior is None else weight + self.prior.astype(self.dtype)
+        return self.criterion.score(totals, seen).astype(self.dtype), rows, weight
 
     def per_tile(self, tiles: Tiles) -> "Scorer":
         """The same for sums that have a column per tile rather than per node."""
@@ -46,6 +53,11 @@ class Scorer:
         return replace(
             self, weight_unit=tiles.spread(self.weight_unit[0]), statistic_unit=statistic
         )
+
+
+def counted(weight: Int[Array, "*rows"], real: Bool[Array, "*rows"], count_bits: int) -> Array:
+    """Weights with a count of 1 below them. None rounds to 0, so no side divides by zero."""
+    return jnp.where(real, jnp.maximum(weight, 1) << count_bits | 1, 0)
 
 
 @dataclass(frozen=True)
@@ -71,8 +83,7 @@ class Addends:
         bits = 30 if stage.single_tile and not stage.precise else 62
         weight = jnp.where(real, weight, 0)
         weights = sums.to_fixed(tiles, weight, bits - stage.count_bits)
-        # No weight rounds to nothing, so no side of a split divides by zero.
-        digits = jnp.where(real, jnp.maximum(weights.digits, 1) << stage.count_bits | 1, 0)[None]
+        digits = counted(weights.digits, real, stage.count_bits)[None]
         y, _, scale = sums.scale_targets(tiles, task.criterion, y)
         if task.criterion.standardize:
             y = sums.recentre(tiles, y, real)

@@ -83,7 +83,7 @@ def assemble(
     value, weight = _leaf_values(leaves, task, y, take(bags.weight, pool).astype(jnp.float64))
     threshold, missing_left = jnp.where(own.link > 0, threshold, 0), own.route & 1 > 0
     slots = Tree(children, feature, threshold, missing_left, value, weight, leaves.count)
-    return Grown(Forest(slots, bounds), row + offset)
+    return Grown(Forest(slots, bounds), row + offset, jnp.where(used, tree, len(bounds)), local)
 
 
 def _leaf_values(

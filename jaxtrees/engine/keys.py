@@ -144,9 +144,14 @@ def _trust(tiles: Tiles, weight: Array, target: Array, mean: Array, share: Array
     centre = tiles.spread(summed / jnp.maximum(total, 1))
     terms = weight * (target - centre) ** 2, weight * (mean - centre) ** 2, weight * share
     overall, between_levels, by_chance, levels = tiles.sum(_whole(*terms, _ONE * share))
-    excess = jnp.maximum(1 - _FREE_LEVELS / jnp.maximum(jnp.rint(levels / _ONE), 1), 0)
-    explained = between_levels / jnp.maximum(overall, 1)
-    return jnp.maximum(1 - excess * by_chance / jnp.maximum(total * explained, 1), 2.0**-10)
+    by_chance = by_chance / jnp.maximum(total, 1) * overall
+    return credit(jnp.rint(levels / _ONE), by_chance, between_levels)
+
+
+def credit(levels: Array, by_chance: Array, between_levels: Array) -> Array:
+    """The share of the variation between a node's levels that is left after chance's part."""
+    excess = jnp.maximum(1 - _FREE_LEVELS / jnp.maximum(levels, 1), 0)
+    return jnp.maximum(1 - excess * by_chance / jnp.maximum(between_levels, 1e-300), 2.0**-10)
 
 
 def _whole(*terms: Float[Array, "width tiles"]) -> Int[Array, "terms width tiles"]:

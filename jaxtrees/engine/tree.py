@@ -10,7 +10,7 @@ class Tree(NamedTuple):
 
     Slot k holds the k-th leaf from the left, and the split that lies between leaves k - 1 and k.
     A link names a node: k > 0 is split k, and ~k (always negative) is leaf k. Slot 0 has no split;
-    both of its links name the root. Slots past the last leaf are padding, with `rows` of 0.
+    both of its links name the root. Slots that no link names are padding, with `rows` of 0.
     """
 
     #: The left and right child of each split.
@@ -47,3 +47,6 @@ class Grown(NamedTuple):
     forest: Forest
     #: The training rows of every leaf, leaf after leaf, as rows of the whole `Table`.
     row: Int[Array, " pool"]
+    #: Each such row's tree, past the last for an unused place, and its leaf in that tree.
+    tree: Int[Array, " pool"]
+    leaf: Int[Array, " pool"]

@@ -71,6 +71,9 @@ class TableModel(BaseEstimator):
     def encode(self, X: Any) -> Matrix:
         """X as the trees see it, after checking that it has the columns of the training table."""
         check_is_fitted(self)
+        return self._encode(X)
+
+    def _encode(self, X: Any) -> Matrix:
         table = as_table(X)
         validate_data(self, table, skip_check_array=True, reset=False)
         return self.schema_.encode(table)

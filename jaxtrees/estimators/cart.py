@@ -1,5 +1,6 @@
 """CART: binary classification and regression trees (Breiman, Friedman, Olshen and Stone 1984)."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -75,3 +76,14 @@ class DecisionTreeRegressor(_DecisionTree, Regressing):
     """A regression tree, with scikit-learn's parameters and defaults."""
 
     criterion: str | Criterion = "squared_error"
+
+
+def views(ensemble: Any, tree: Any) -> list[Any]:
+    """Each tree of a fitted ensemble as a copy of `tree`, which shares the ensemble's memory."""
+    names = ["schema_", "n_features_in_", "feature_names_in_", "n_outputs_", "max_features_"]
+    names += ["classes_", "n_classes_"] * is_classifier(tree)
+    fitted = {name: getattr(ensemble, name) for name in names if hasattr(ensemble, name)}
+    trees = [copy(tree) for _ in range(len(ensemble.predictor_))]
+    for index, view in enumerate(trees):
+        vars(view).update(fitted, predictor_=ensemble.predictor_.part(range(index, index + 1)))
+    return trees

@@ -36,12 +36,12 @@ def to_sklearn(model: Any, target: str, trees: Sequence[Any]) -> Any:
     twin.fit(X, y).set_params(**shared)
     for theirs, ours in zip(getattr(twin, "estimators_", [twin]), trees, strict=True):
         theirs.set_params(criterion=twin.criterion)
-        _fill(theirs.tree_, ours.tree_, impurities(ours.tree_, ours._criterion))
+        theirs.tree_ = _refilled(theirs.tree_, ours.tree_, impurities(ours.tree_, ours._criterion))
     return twin
 
 
-def _fill(tree: Any, nodes: Nodes, impurity: np.ndarray) -> None:
-    state = tree.__getstate__()
+def _refilled(dummy: Any, nodes: Nodes, impurity: np.ndarray) -> Any:
+    kind, arguments, state = dummy.__reduce__()
     table = np.repeat(state["nodes"][:1], len(nodes))
     with np.errstate(over="ignore"):
         # scikit-learn rounds rows to float32. A row that equals a threshold must still go left.
@@ -61,4 +61,7 @@ def _fill(tree: Any, nodes: Nodes, impurity: np.ndarray) -> None:
         table[name] = columns[name]
     values = np.ascontiguousarray(nodes.value.reshape(len(nodes), 1, -1))
     size = {"max_depth": nodes.max_depth, "node_count": len(nodes)}
+    # Only a new tree allocates room for its state. The dummy would write past its own.
+    tree = kind(*arguments)
     tree.__setstate__(state | size | {"nodes": table, "values": values})
+    return tree

@@ -67,6 +67,8 @@ def _estimator_class(name: str) -> type | None:
 def _storable(key: str, value: Any) -> Any:
     if isinstance(value, np.random.RandomState):
         return None
-    if isinstance(value, Criterion) or (callable(value) and not isinstance(value, Unsaved)):
+    if isinstance(value, Criterion | BaseEstimator) or (
+        callable(value) and not isinstance(value, Unsaved)
+    ):
         return Unsaved(f"The {key} {getattr(value, '__name__', type(value).__name__)}")
     return value

@@ -35,6 +35,15 @@ def as_targets(y: ArrayLike, rows: int, n_classes: int | None) -> Shaped[Array, 
     return y.astype(jnp.int32)
 
 
+def as_weights(name: str, weight: ArrayLike | None, rows: int) -> Float[Array, " rows"]:
+    """One weight per row, by default 1."""
+    weight = _as_floats(np.ones(rows) if weight is None else weight)
+    if weight.shape != (rows,):
+        raise ValueError(f"{name} must have one entry per row, ({rows},), not {weight.shape}.")
+    _refuse(lambda a: ~np.isfinite(a) | (a < 0) | ~a.any(), name, weight)
+    return weight
+
+
 def _as_floats(a: ArrayLike) -> Float[Array, "..."]:
     a = jnp.asarray(a)
     if a.dtype in (jnp.float32, jnp.float64):

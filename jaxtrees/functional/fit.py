@@ -12,12 +12,12 @@ from jaxtrees.base.arguments import whole
 from jaxtrees.base.ranking import rank_on_device
 from jaxtrees.base.runtime import platform
 from jaxtrees.engine.inputs import Limits, Roots, Table, Task, Traits
+from jaxtrees.engine.pooled import Job, pooled_grower
 from jaxtrees.engine.sampling import Sampler, counts_of, seed_of
 from jaxtrees.engine.settings import TreeSettings
 from jaxtrees.engine.shuffles import shuffles
 from jaxtrees.engine.tree import Tree
 from jaxtrees.functional.checks import as_features, as_targets, may_be_missing
-from jaxtrees.functional.pooled import Job, pooled_grower
 
 
 def fit_tree(
@@ -90,6 +90,9 @@ def _fit_checked(
     weight = jax.vmap(lambda key: counts_of(sampler, key, y))(keys)
     first = jnp.zeros(len(keys), jnp.int32)
     roots = Roots(jax.vmap(seed_of)(keys), first, first)
-    table = Table(*rank_on_device(X), y, jax.tree.map(jnp.asarray, shuffles(X.shape[1])))
-    stack = pooled_grower(task, platform)(Job(table, weight, roots, limits))
+    stack, _ = pooled_grower(task, platform)(Job(table_of(X, y), weight, roots, limits))
     return jax.tree.map(lambda a: a[0], stack) if trees is None else stack
+
+
+def table_of(X: Float[Array, "rows features"], y: Shaped[Array, " rows"]) -> Table:
+    return Table(*rank_on_device(X), y, jax.tree.map(jnp.asarray, shuffles(X.shape[1])))

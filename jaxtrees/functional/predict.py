@@ -10,13 +10,26 @@ from jaxtyping import Array, ArrayLike, Float
 from jaxtrees.base.arguments import is_traced
 from jaxtrees.base.ops import iota, take
 from jaxtrees.base.runtime import platform
+from jaxtrees.boosting.adaptive import likeliest, probabilities
+from jaxtrees.boosting.losses import respond
 from jaxtrees.engine.traverse import Stack, pairs_per_step
 from jaxtrees.engine.tree import Tree
+from jaxtrees.functional.boosting import AdaBoosted, Boosted
 from jaxtrees.functional.checks import as_features, may_be_missing
 
 
-def predict(model: Tree, X: ArrayLike) -> Float[Array, "rows *classes"]:
-    """The mean over a model's trees: targets `[rows]`, or probabilities `[rows, classes]`."""
+def predict(model: Tree | Boosted | AdaBoosted, X: ArrayLike) -> Float[Array, "rows *classes"]:
+    """A model's targets `[rows]`, or its probabilities `[rows, classes]`."""
+    if isinstance(model, Boosted):
+        outputs = (
+            jax.tree.map(lambda a, k=k: a[:, k], model.trees) for k in range(len(model.baseline))
+        )
+        means = jnp.stack([predict(trees, X) for trees in outputs], -1)
+        return respond(model.baseline[None] + means * len(model.train_loss), model.link)
+    if isinstance(model, AdaBoosted):
+        value, share = model.trees.value, model.alphas / jnp.maximum(model.alphas.mean(), 1e-30)
+        votes = jax.nn.one_hot(likeliest(value), value.shape[-1], dtype=value.dtype)
+        return probabilities(predict(model.trees._replace(value=votes * share[:, None, None]), X))
     X = _checked(model, X)
     return _predict(model, X, True, may_be_missing(X), platform())
 

@@ -15,6 +15,8 @@ FAMILIES: dict[str, tuple[type, type | None]] = {
     "c45": (jaxtrees.C45Classifier, None),
     "forest": (jaxtrees.RandomForestClassifier, jaxtrees.RandomForestRegressor),
     "extra_trees": (jaxtrees.ExtraTreesClassifier, jaxtrees.ExtraTreesRegressor),
+    "adaboost": (jaxtrees.AdaBoostClassifier, None),
+    "boosting": (jaxtrees.GradientBoostingClassifier, jaxtrees.GradientBoostingRegressor),
 }
 #: Stands for a default that differs between the classifier and the regressor.
 DEFAULT = "default"

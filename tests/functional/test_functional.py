@@ -9,7 +9,8 @@ import reference
 from reference import assert_same_trees, check_tree
 
 from jaxtrees import RandomForestClassifier
-from jaxtrees.functional import fit_forest, fit_tree, pooled, predict, predict_trees
+from jaxtrees.engine import pooled
+from jaxtrees.functional import fit_forest, fit_tree, predict, predict_trees
 
 KEYS = jax.random.split(jax.random.key(0), 3)
 XS = np.random.default_rng(0).normal(size=(3, 30, 4)).astype(np.float32)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
-from jaxtrees.base.ops import iota
+from jaxtrees.base.ops import iota, put, take
 from jaxtrees.engine.grow import grow
 from jaxtrees.engine.inputs import Limits, Roots, Table, Task
 from jaxtrees.engine.plan import pool_size
@@ -28,17 +28,21 @@ class Job(NamedTuple):
     limits: Limits
 
 
+#: Trees, each padded to one slot per row, and the leaf of each row that entered them.
+Padded = tuple[Tree, Int[Array, "trees rows"]]
+
+
 @lru_cache(maxsize=128)
-def pooled_grower(task: Task, platform: str) -> Callable[[Job], Tree]:
-    """A function from a job to its trees, each padded to one slot per row."""
+def pooled_grower(task: Task, platform: str) -> Callable[[Job], Padded]:
+    """A function from a job to its trees."""
 
     @jax.custom_batching.custom_vmap
-    def run(job: Job) -> Tree:
+    def run(job: Job) -> Padded:
         with jax.enable_x64():
             return _grow_padded(job, task, platform)
 
     @run.def_vmap
-    def fold(size: int, batched: list[Job], job: Job) -> tuple[Tree, Tree]:
+    def fold(size: int, batched: list[Job], job: Job) -> tuple[Padded, Padded]:
         trees = run(_fold(size, batched[0], job))
         trees = jax.tree.map(lambda a: a.reshape(size, -1, *a.shape[1:]), trees)
         return trees, jax.tree.map(lambda _: True, trees)
@@ -75,7 +79,7 @@ def _fold(size: int, batched: Job, job: Job) -> Job:
     )
 
 
-def _grow_padded(job: Job, task: Task, platform: str) -> Tree:
+def _grow_padded(job: Job, task: Task, platform: str) -> Padded:
     """Grow in equal batches, so that working memory does not rise with the number of trees."""
     trees, rows = job.weight.shape
     batches = -(-trees * rows // pool_size(rows, trees, task.n_classes or 1, platform))
@@ -83,14 +87,25 @@ def _grow_padded(job: Job, task: Task, platform: str) -> Tree:
     # Leaf values keep the precision of the targets, or in classification that of the features.
     dtype = (job.table.values if task.n_classes else job.table.y).dtype
 
-    def grow_batch(batch: Array) -> Tree:
+    def grow_batch(batch: Array) -> Padded:
         tree = batch * width + iota(width)
         weight, roots, limits = jax.tree.map(
             lambda a: a if len(a) == 1 else a.at[tree].get(mode="fill", fill_value=0), job[1:]
         )
-        forest = grow(job.table, weight, roots, limits, task, width * rows, platform).forest
-        padded = _pad(forest, rows)
-        return padded._replace(value=padded.value.astype(dtype), weight=padded.weight.astype(dtype))
+        grown = grow(job.table, weight, roots, limits, task, width * rows, platform)
+        padded = _pad(grown.forest, rows)
+        padded = padded._replace(
+            value=padded.value.astype(dtype), weight=padded.weight.astype(dtype)
+        )
+        cell = (
+            grown.tree * rows + grown.row - take(roots.x_offset, jnp.minimum(grown.tree, width - 1))
+        )
+        leaf = put(
+            jnp.zeros(width * rows, jnp.int32),
+            jnp.where(grown.tree < width, cell, width * rows),
+            grown.leaf,
+        )
+        return padded, leaf.reshape(width, rows)
 
     grown = jax.lax.map(grow_batch, iota(batches))
     return jax.tree.map(lambda a: a.reshape(-1, *a.shape[2:])[:trees], grown)

@@ -1,0 +1,66 @@
+"""Run boosting from the host, a fixed number of rounds per call, and compact its trees."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from jaxtrees.base.runtime import aligned_zeros, kernel, padded, to_device
+from jaxtrees.batching.training import TrainingSets
+from jaxtrees.boosting.rounds import Data
+from jaxtrees.engine.fixed_bins import bin_table
+from jaxtrees.engine.inputs import Task
+from jaxtrees.engine.sampling import seed_of
+from jaxtrees.engine.tree import Forest, Tree
+
+#: Few enough that Ctrl-C is prompt, and any number of rounds shares one compiled loop.
+_ROUNDS = 16
+
+_bin_table = kernel("task")(bin_table)
+_seed = kernel()(lambda seed: seed_of(jax.random.key(seed)))
+
+
+def boosting_data(
+    sets: TrainingSets,
+    X: Float[np.ndarray, "rows features"],
+    weight: Float[np.ndarray, " rows"],
+    seed: int,
+    task: Task | None,
+) -> Data:
+    """The one training set of `sets`, with fixed bins if there is a `task`. Padding repeats row 0."""
+    ranks = np.array(sets.table.ranks)
+    matrix, y = aligned_zeros(ranks.shape, np.float64), np.array(sets.table.y)
+    matrix[: len(X), : X.shape[1]] = X
+    for array in (ranks, matrix, y):
+        array[len(X) :] = array[0]
+    parts: Any = (ranks, y, matrix, padded(weight, sets.capacity))
+    ranks, y, matrix, weights = to_device(parts)
+    data = Data(sets.table._replace(ranks=ranks, y=y), matrix, weights, _seed(seed))  # type: ignore[arg-type]
+    return data if task is None else data._replace(binned=_bin_table(data.table, data.X, task))
+
+
+def in_calls(
+    run: Callable[[Any, np.ndarray], tuple[Any, Any]], state: Any, rates: np.ndarray
+) -> Iterator[tuple[Any, Any]]:
+    """The state after each call of `run(state, rates)`, and the results of the rounds that it ran."""
+    for first in range(0, len(rates), _ROUNDS):
+        state, results = run(state, padded(rates[first : first + _ROUNDS], _ROUNDS))
+        done = int(state.rounds) - first
+        if done:
+            yield state, jax.tree.map(lambda a, done=done: np.asarray(a)[:done], results)
+        if done < _ROUNDS:
+            return
+
+
+def as_forest(trees: Any, lists: np.ndarray | None = None) -> Forest:
+    """A stack of padded trees, end to end. `lists` marks the levels that each slot lists."""
+    size, axes = trees.rows.shape[-1], trees.rows.ndim
+    slots: Tree = jax.tree.map(lambda a: a.reshape(-1, *a.shape[axes:]), trees)
+    bounds: Any = np.arange(0, len(slots.rows) + 1, size)
+    if lists is None:
+        return Forest(slots, bounds)
+    count = lists.sum(-1).ravel()
+    listed: Any = np.stack([count.cumsum() - count, count.cumsum()], 1)
+    return Forest(slots._replace(listed=listed), bounds, lists.nonzero()[-1])  # type: ignore[arg-type]

@@ -1,0 +1,130 @@
+"""AdaBoost (Freund and Schapire 1997), and SAMME for more classes (Zhu, Zou, Rosset, Hastie 2009)."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxtrees.base.ops import iota, mix, take
+from jaxtrees.boosting.losses import respond
+from jaxtrees.boosting.rounds import Data, run_rounds, shallow_grower
+from jaxtrees.engine.fixed_bins import bin_count
+from jaxtrees.engine.inputs import Limits, Roots, Task
+from jaxtrees.engine.pooled import Job, pooled_grower
+from jaxtrees.engine.shallow import Rules
+from jaxtrees.engine.thresholds import Least
+from jaxtrees.engine.tree import Tree
+
+
+class Progress(NamedTuple):
+    """The state between two rounds."""
+
+    #: They sum to 1.
+    weight: Float[Array, " rows"]
+    rounds: Int[Array, ""]
+    stopped: Bool[Array, ""]
+
+
+class Round(NamedTuple):
+    tree: Tree
+    error: Float[Array, ""]
+    #: The tree's vote, 2α. It is 0 if the tree is no better than chance.
+    vote: Float[Array, ""]
+    #: Each row's leaf, if the table has categories.
+    leaf: Int[Array, " rows"] | None
+
+
+def reweigh(weight: Any, wrong: Any, vote: Any) -> Any:
+    """Raise the wrong rows' weights by e^vote. Lowering the others' instead cannot overflow."""
+    xp = np if isinstance(weight, np.ndarray) else jnp
+    raised = xp.where(wrong, weight, weight * xp.exp(-vote))
+    return xp.where(weight > 0, xp.maximum(raised / raised.sum(), np.finfo(float).eps), 0)
+
+
+@dataclass(frozen=True)
+class AdaBooster:
+    """The choices that are compiled in. Call its methods with 64-bit types on."""
+
+    task: Task
+    depth: int
+    platform: str
+
+    def is_shallow(self, rows: int) -> bool:
+        """Whether histograms of a whole depth would be smaller than a few passes over the rows."""
+        if self.task.traits.categorical or self.task.random_thresholds or self.depth > 8:
+            return False
+        return (
+            2 ** (self.depth - 1) * bin_count(self.task, rows) * (self.task.n_classes or 1)
+            <= 16 * rows
+        )
+
+    def start(self, data: Data) -> Progress:
+        return Progress(data.weight / data.weight.sum(), jnp.int32(0), jnp.bool_(False))
+
+    def run(
+        self,
+        data: Data,
+        limits: Limits,
+        state: Progress,
+        rates: Float[Array, " rounds"],
+        last: Int[Array, ""] | int,
+    ) -> tuple[Progress, Round]:
+        """A round per learning rate, up to round `last` in all."""
+        return run_rounds(
+            lambda state, index: self._round(data, limits, state, rates[index]),
+            lambda state: (state.rounds < last) & ~state.stopped,
+            state,
+            len(rates),
+        )
+
+    def _round(
+        self, data: Data, limits: Limits, state: Progress, rate: Array
+    ) -> tuple[Progress, Round]:
+        classes = self.task.n_classes or 1
+        tree, leaf = self._tree(data, limits, state.weight, mix(data.seed, state.rounds))
+        wrong = take(likeliest(tree.value), leaf) != data.table.y
+        error = jnp.where(wrong, state.weight, 0).sum() / state.weight.sum()
+        useless = error >= (1 - 1 / classes) * (1 - 1e-12)
+        vote = rate * (jnp.log1p(-error) - jnp.log(error) + np.log(max(classes - 1, 1)))
+        # A perfect tree's vote would be infinite. It gets 1, as in scikit-learn.
+        vote = jnp.where(error == 0, 1, jnp.where(useless, 0, vote))
+        state = Progress(
+            reweigh(state.weight, wrong, vote), state.rounds + 1, useless | (error == 0)
+        )
+        return state, Round(tree, error, vote, leaf if self.task.traits.categorical else None)
+
+    def _tree(self, data: Data, limits: Limits, weight: Array, seed: Array) -> tuple[Tree, Array]:
+        if data.binned is None:
+            first = jnp.zeros(1, jnp.int32)
+            job = Job(data.table, weight[None], Roots(seed[None], first, first), limits)
+            trees, leaf = pooled_grower(self.task, self.platform)(job)
+            return jax.tree.map(lambda a: a[0, : 2 ** min(self.depth, 31)], trees), leaf[0]
+        own = jax.tree.map(lambda a: a[0], limits)
+        sides = Least(own.min_samples_leaf, own.min_weight_fraction_leaf)
+        rules = Rules(own.max_features, own.min_samples_split, sides, own.min_impurity_decrease)
+        grown, leaf = shallow_grower(
+            data, self.task, rules, weight, None, None, self.platform
+        ).grow(seed, self.depth)
+        return grown.tree, leaf
+
+
+def likeliest(value: Float[Array, "*batch classes"]) -> Int[Array, " *batch"]:
+    """`argmax`, which does not lower where 64-bit types are on only locally."""
+    classes = jnp.broadcast_to(iota(value.shape[-1]), value.shape)
+    return jnp.where(value == value.max(-1, keepdims=True), classes, value.shape[-1]).min(-1)
+
+
+def probabilities(votes: Any) -> Any:
+    """scikit-learn's probabilities, from each class's share of the votes `[..., classes]`."""
+    classes = votes.shape[-1]
+    if classes == 1:
+        return 0 * votes + 1
+    return respond(margins(votes) / (classes - 1), "softmax")
+
+
+def margins(votes: Any) -> Any:
+    """Shares of the votes, where a vote counts 1 for its class and -1 / (K - 1) for each other."""
+    return votes - (votes.sum(-1, keepdims=True) - votes) / max(votes.shape[-1] - 1, 1)

@@ -1,0 +1,190 @@
+"""Gradient boosting with the second-order objective (Friedman 2001; Chen and Guestrin 2016)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxtrees.base.ops import exponent_above, iota, mix, power_of_two, take
+from jaxtrees.boosting.line_search import minimise
+from jaxtrees.boosting.losses import Leaves, Loss, Raw, pinball
+from jaxtrees.boosting.rounds import Data, run_rounds, shallow_grower
+from jaxtrees.engine.inputs import Task
+from jaxtrees.engine.shallow import Rules, Shallow
+
+#: The bits that a leaf's line search finds: 25 beyond the exponent.
+_BITS = 36
+
+
+class Tuning(NamedTuple):
+    """Hyperparameters that are data, and so can be mapped over."""
+
+    rules: Rules
+    reg_lambda: Float[Array, ""]
+    #: None uses every row.
+    subsample: Float[Array, ""] | None
+    #: The share for the quantile loss, and for Huber's δ.
+    alpha: Float[Array, ""]
+    #: Stop once this many rounds in a row have not lowered the validation loss by `tol`.
+    patience: Int[Array, ""]
+    tol: Float[Array, ""]
+
+
+class Progress(NamedTuple):
+    """The state between two rounds."""
+
+    raw: Raw
+    rounds: Int[Array, ""]
+    best_loss: Float[Array, ""]
+    best_rounds: Int[Array, ""]
+    #: Whether the last round met a value that is not finite.
+    failed: Bool[Array, ""]
+
+
+class Round(NamedTuple):
+    #: One per output, with the learning rate in their leaves.
+    trees: Shallow
+    train_loss: Float[Array, ""]
+    validation_loss: Float[Array, ""]
+
+
+@dataclass(frozen=True)
+class Booster:
+    """The choices that are compiled in. Call its methods with 64-bit types on."""
+
+    task: Task
+    loss: Loss
+    depth: int
+    platform: str
+
+    def start(self, data: Data, tuning: Tuning) -> Progress:
+        """Begin from the best constant."""
+        y, n, classes = data.table.y, len(data.weight), self.loss.outputs
+        if classes > 1:
+            share = jnp.zeros(classes).at[y].add(data.weight) / data.weight.sum()
+            baseline = jnp.log(jnp.maximum(share, 1e-12))
+        else:
+            # Huber's δ depends on the residuals, so it starts from the median.
+            loss = Loss("absolute_error", None) if self.loss.given == "huber" else self.loss
+            baseline = minimise(
+                lambda step: loss.gradient(step[:, None], y, tuning.alpha)[:, 0],
+                data.weight,
+                0 * iota(n),
+                1,
+                63,
+            )
+        zero = jnp.int32(0)
+        return Progress(
+            jnp.broadcast_to(baseline, (n, classes)),
+            zero,
+            jnp.float64(jnp.inf),
+            zero,
+            jnp.bool_(False),
+        )
+
+    def run(
+        self,
+        data: Data,
+        held: Float[Array, " rows"] | None,
+        tuning: Tuning,
+        state: Progress,
+        rates: Float[Array, " rounds"],
+        last: Int[Array, ""] | int,
+    ) -> tuple[Progress, Round]:
+        """A round per learning rate, up to round `last` in all. `held` weights validation rows."""
+
+        def going(state: Progress) -> Bool[Array, ""]:
+            return (
+                (state.rounds < last)
+                & ~state.failed
+                & (state.rounds - state.best_rounds < tuning.patience)
+            )
+
+        return run_rounds(
+            lambda s, i: self._round(data, held, tuning, s, rates[i]), going, state, len(rates)
+        )
+
+    def _round(
+        self, data: Data, held: Array | None, tuning: Tuning, state: Progress, rate: Array
+    ) -> tuple[Progress, Round]:
+        y, weight, seed = data.table.y, data.weight, mix(data.seed, state.rounds)
+        if tuning.subsample is not None:
+            lot = mix(mix(seed, iota(len(y))) ^ seed) * 2.0**-32
+            first = jnp.where(weight > 0, lot, 1).min()
+            weight = jnp.where((lot < tuning.subsample) | (lot == first), weight, 0)
+        setting = tuning.alpha
+        if self.loss.given == "huber":
+            size = jnp.abs(y - state.raw[:, 0])
+            slope = jax.grad(lambda step: pinball(step, size, tuning.alpha).sum())
+            setting = minimise(slope, data.weight, 0 * iota(len(y)), 1, _BITS)[0]
+        gradient, curvature = self.loss.derivatives(state.raw, y, setting)
+        if self.loss.leaves is Leaves.SEARCH:
+            curvature = jnp.ones_like(curvature)
+
+        def fit(output: Array, gradient: Array, curvature: Array) -> tuple[Shallow, Array]:
+            grown, leaf = self._tree(data, tuning, mix(seed, output), weight, gradient, curvature)
+            value = grown.tree.value
+            if self.loss.leaves is not Leaves.NEWTON:
+                along = (iota(self.loss.outputs) == output)[None]
+
+                def slope(step: Array) -> Array:
+                    return self.loss.gradient(state.raw + along * step[:, None], y, setting)[
+                        :, output
+                    ]
+
+                found = minimise(slope, weight, leaf, len(value), _BITS)
+                nearer = (self.loss.leaves is Leaves.SEARCH) | (jnp.abs(found) < jnp.abs(value))
+                value = jnp.where(nearer, found, value)
+            return grown._replace(tree=grown.tree._replace(value=rate * value)), take(
+                rate * value, leaf
+            )
+
+        inputs = iota(self.loss.outputs), gradient.T, curvature.T
+        if self.loss.outputs == 1:
+            trees, steps = jax.tree.map(lambda a: a[None], fit(*(a[0] for a in inputs)))
+        else:
+            trees, steps = jax.lax.map(lambda parts: fit(*parts), inputs)
+        raw = state.raw + steps.T
+        losses = self.loss(raw, y, setting)
+        train, rounds = _mean(losses, data.weight), state.rounds + 1
+        validation = jnp.float64(jnp.nan) if held is None else _mean(losses, held)
+        better = (held is None) | (validation < state.best_loss - tuning.tol)
+        checked = (
+            train
+            + _mean((gradient * 0 + curvature * 0).sum(1), data.weight)
+            + (0 if held is None else validation)
+        )
+        best = (
+            jnp.where(better, validation, state.best_loss),
+            jnp.where(better, rounds, state.best_rounds),
+        )
+        return Progress(raw, rounds, *best, ~jnp.isfinite(checked)), Round(trees, train, validation)
+
+    def _tree(
+        self,
+        data: Data,
+        tuning: Tuning,
+        seed: Array,
+        weight: Array,
+        gradient: Array,
+        curvature: Array,
+    ) -> tuple[Shallow, Int[Array, " rows"]]:
+        """A least-squares tree whose row weights are the curvatures has the Newton objective."""
+        pull = jnp.where(weight > 0, -weight * gradient, 0)
+        # Scores are squares, which for very large or small targets would leave float64's range.
+        exponent = exponent_above(jnp.abs(pull)).max()
+        shrink, scale = power_of_two(-exponent), power_of_two(exponent)
+        rules = tuning.rules._replace(min_gain=tuning.rules.min_gain * shrink * shrink)
+        mass = jnp.where(weight > 0, jnp.maximum(weight * jnp.maximum(curvature, 1e-16), 1e-300), 0)
+        grower = shallow_grower(
+            data, self.task, rules, mass, pull * shrink, tuning.reg_lambda, self.platform
+        )
+        grown, leaf = grower.grow(seed, self.depth)
+        tree = grown.tree._replace(value=grown.tree.value * scale)
+        return Shallow(tree, grown.gain * scale * scale, grown.lists), leaf
+
+
+def _mean(values: Float[Array, " rows"], weight: Float[Array, " rows"]) -> Float[Array, ""]:
+    return jnp.where(weight > 0, weight * values, 0).sum() / weight.sum()

@@ -1,0 +1,45 @@
+"""Minimise a convex loss in every leaf at once, from its derivative alone."""
+
+from collections.abc import Callable
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float, Int
+
+from jaxtrees.base.ops import add_at, exponent_above, from_ordinal, power_of_two, take, to_ordinal
+
+
+def minimise(
+    slope: Callable[[Float[Array, " rows"]], Float[Array, " rows"]],
+    weight: Float[Array, " rows"],
+    leaf: Int[Array, " rows"],
+    leaves: int,
+    bits: int,
+) -> Float[Array, " leaves"]:
+    """The step nearest 0 at which each leaf's summed `slope(step)` stops pointing onward.
+
+    Bisecting the floats' bit patterns needs no bracket and suits any scale. Of the `bits` that it
+    finds, 11 are the exponent.
+    """
+
+    def summed(step: Float[Array, " leaves"]) -> Int[Array, " leaves"]:
+        own = take(step, leaf)
+        terms = jnp.where(weight > 0, weight * slope(own), 0)
+        terms = jnp.clip(jnp.where(jnp.isnan(terms), jnp.sign(own) * jnp.inf, terms), -1e300, 1e300)
+        # Integers add up alike in any order. Each leaf has its own scale, as steps differ vastly.
+        exponent = jnp.full(leaves, -1022, jnp.int32).at[leaf].max(exponent_above(jnp.abs(terms)))
+        scale = power_of_two(62 - len(leaf).bit_length() - exponent)
+        return add_at(
+            jnp.zeros(leaves, jnp.int64),
+            leaf,
+            jnp.rint(terms * take(scale, leaf)).astype(jnp.int64),
+        )
+
+    way = -jnp.sign(summed(jnp.zeros(leaves)))
+
+    def refine(bit: Int[Array, ""], short: Int[Array, " leaves"]) -> Int[Array, " leaves"]:
+        trial = jnp.minimum(short | jnp.int64(1) << (62 - bit), to_ordinal(jnp.float64(1e300)))
+        return jnp.where(way * summed(way * from_ordinal(trial)) < 0, trial, short)
+
+    short = lax.fori_loop(0, bits, refine, jnp.zeros(leaves, jnp.int64))
+    return way * from_ordinal(short + (1 << (63 - bits)))

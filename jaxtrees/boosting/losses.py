@@ -1,0 +1,142 @@
+"""Losses, and what autodiff says about them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float, Shaped
+
+Raw = Float[Array, "rows outputs"]
+#: `(prediction, target) -> loss per row`.
+RowLoss = Callable[[Array, Array], Array]
+
+
+class Leaves(Enum):
+    """How a leaf gets its value."""
+
+    NEWTON = auto()
+    #: The Newton step, unless the loss's minimum is nearer: curvature that varies can mislead.
+    GUARDED = auto()
+    #: The loss's minimum. The tree itself is then fitted to the gradients alone.
+    SEARCH = auto()
+
+
+def pinball(prediction: Array, target: Array, share: Array) -> Array:
+    """The quantile loss, whose minimum has that share of the targets below it."""
+    return jnp.where(target > prediction, share, share - 1) * (target - prediction)
+
+
+def _log_loss(prediction: Array, target: Array, _: Array) -> Array:
+    if prediction.ndim == 2:
+        return optax.losses.softmax_cross_entropy(
+            prediction, jax.nn.one_hot(target, prediction.shape[1])
+        )
+    return optax.losses.sigmoid_binary_cross_entropy(prediction, target)
+
+
+#: Each takes a third argument: the quantile's share, or Huber's δ.
+_REGRESSION: dict[str, Callable[..., Array]] = {
+    "squared_error": lambda p, y, _: optax.losses.l2_loss(p, y),
+    "absolute_error": lambda p, y, _: 2 * pinball(p, y, jnp.asarray(0.5)),
+    "huber": lambda p, y, delta: optax.losses.huber_loss(p, y, delta=delta),
+    "quantile": pinball,
+    "poisson": lambda p, y, _: jnp.exp(p) - y * p,
+}
+_CLASSIFICATION: dict[str, Callable[..., Array]] = dict.fromkeys(
+    ["log_loss", "logistic", "softmax"], _log_loss
+)
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A named loss or a user's function. With two classes, a row has one logit and a 0 or 1."""
+
+    given: str | RowLoss
+    n_classes: int | None
+
+    @classmethod
+    def of(cls, given: Any, n_classes: int | None) -> "Loss":
+        named = _REGRESSION if n_classes is None else _CLASSIFICATION
+        if not callable(given) and not (
+            given is None or (isinstance(given, str) and given in named)
+        ):
+            raise ValueError(f"loss must be one of {list(named)} or a function, not {given!r}.")
+        if n_classes is not None and n_classes < 2:
+            raise ValueError("Boosting needs at least two classes, and y has one class.")
+        return cls(given or next(iter(named)), n_classes)
+
+    @property
+    def outputs(self) -> int:
+        return self.n_classes if self.n_classes and self.n_classes > 2 else 1
+
+    @property
+    def link(self) -> str:
+        """What turns raw scores into predictions."""
+        return "softmax" if self.n_classes else "exp" if self.given == "poisson" else "identity"
+
+    @property
+    def leaves(self) -> Leaves:
+        return _probe(self)
+
+    def __call__(
+        self, raw: Raw, y: Shaped[Array, " rows"], setting: Array
+    ) -> Float[Array, " rows"]:
+        if self.outputs == 1:
+            raw, y = raw[:, 0], y.astype(raw.dtype)
+        if isinstance(self.given, str):
+            return (_REGRESSION | _CLASSIFICATION)[self.given](raw, y, setting)
+        value = self.given(raw, y)
+        if jnp.shape(value) != y.shape:
+            raise ValueError(
+                f"loss must give one value per row, {y.shape}, not {jnp.shape(value)}."
+            )
+        return value
+
+    def gradient(self, raw: Raw, y: Shaped[Array, " rows"], setting: Array) -> Raw:
+        return jax.grad(lambda raw: self(raw, y, setting).sum())(raw)
+
+    def derivatives(self, raw: Raw, y: Shaped[Array, " rows"], setting: Array) -> tuple[Raw, Raw]:
+        """The gradient, and the Hessian's diagonal.
+
+        With several outputs that is doubled, as in XGBoost, which bounds softmax's whole Hessian.
+        """
+        gradient, along = jax.linearize(lambda raw: self.gradient(raw, y, setting), raw)
+        if self.outputs == 1:
+            return gradient, along(jnp.ones_like(raw))
+        if isinstance(self.given, str):
+            p = jax.nn.softmax(raw)
+            return gradient, 2 * p * (1 - p)
+
+        def diagonal(k: Array) -> Array:
+            return along(jnp.zeros_like(raw).at[:, k].set(1))[:, k]
+
+        return gradient, 2 * jax.lax.map(diagonal, jnp.arange(self.outputs)).T
+
+
+def respond(raw: Any, link: str) -> Any:
+    """Predictions from raw scores `[..., outputs]`, with NumPy or JAX as they are."""
+    xp = np if isinstance(raw, np.ndarray) else jnp
+    if link != "softmax":
+        return xp.exp(raw[..., 0]) if link == "exp" else raw[..., 0]
+    raw = xp.concatenate([0 * raw, raw], -1) if raw.shape[-1] == 1 else raw
+    odds = xp.exp(raw - raw.max(-1, keepdims=True))
+    return odds / odds.sum(-1, keepdims=True)
+
+
+@lru_cache(maxsize=64)
+def _probe(loss: Loss) -> Leaves:
+    """Look at the curvature on a grid of predictions and targets."""
+    grid = np.linspace(-6.1, 6.2, 16)
+    raw = grid[:, None] * np.where(np.arange(loss.outputs) % 2, -0.5, 1.0)
+    y = np.arange(16) % loss.n_classes if loss.n_classes else np.resize([0.3, 1.0, 2.7], 16)
+    with jax.ensure_compile_time_eval(), jax.enable_x64():
+        curvature = np.asarray(jax.jit(loss.derivatives)(raw, y, np.float64(0.5))[1])
+    if not (curvature > 0).all():
+        return Leaves.SEARCH
+    return Leaves.NEWTON if loss.n_classes or np.ptp(curvature) == 0 else Leaves.GUARDED

@@ -1,0 +1,104 @@
+"""What both kinds of boosting share: their data, and the loop over rounds."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int, UInt32
+
+from jaxtrees.base.ops import exponent_above, power_of_two
+from jaxtrees.engine.addends import Scorer, counted
+from jaxtrees.engine.fixed_bins import Binned
+from jaxtrees.engine.inputs import Table, Task
+from jaxtrees.engine.shallow import Rules, ShallowGrower
+
+S = TypeVar("S")
+
+
+class Data(NamedTuple):
+    """A training set. Rows with no weight are padding, or held out for validation."""
+
+    table: Table
+    X: Float[Array, "rows features"]
+    weight: Float[Array, " rows"]
+    seed: UInt32[Array, ""]
+    #: None if the trees are too deep for fixed bins.
+    binned: Binned | None = None
+
+
+def shallow_grower(
+    data: Data,
+    task: Task,
+    rules: Rules,
+    weight: Float[Array, " rows"],
+    statistic: Float[Array, " rows"] | None,
+    prior: Float[Array, ""] | None,
+    platform: str,
+) -> ShallowGrower:
+    """A grower for weighted classes, or for one statistic that is weighted already."""
+    assert data.binned is not None
+    n, drawn = len(weight), weight > 0
+    count_bits = n.bit_length()
+
+    def fixed(x: Float[Array, " rows"], bits: int) -> tuple[Array, Array]:
+        exponent = exponent_above(jnp.abs(x)).max() + count_bits - bits
+        return jnp.rint(x * power_of_two(-exponent)).astype(jnp.int64), power_of_two(exponent)
+
+    digits, unit = fixed(weight, 62 - count_bits)
+    digits, scorer = (
+        counted(digits, drawn, count_bits)[None],
+        Scorer(task.criterion, jnp.float64, count_bits, unit[None, None], None, prior),
+    )
+    plane, planes, chance = data.table.y[None], task.n_classes or 1, jnp.zeros(())
+    if statistic is not None:
+        more, statistic_unit = fixed(statistic, 62)
+        digits, planes = jnp.stack([digits[0], jnp.where(drawn, more, 0)]), 2
+        plane, chance = (
+            lax.broadcasted_iota(jnp.int32, (2, n), 0),
+            (statistic**2).sum() / weight.sum(),
+        )
+        scorer = Scorer(
+            task.criterion,
+            jnp.float64,
+            count_bits,
+            unit[None, None],
+            statistic_unit[None, None, None],
+            prior,
+        )
+    chunk = 2**14 if platform == "cpu" else 2**25
+    return ShallowGrower(
+        data.binned,
+        data.X,
+        data.table.shuffles,
+        task,
+        rules,
+        scorer,
+        digits,
+        plane,
+        planes,
+        chance,
+        chunk,
+    )
+
+
+def run_rounds(
+    one_round: Callable[[S, Int[Array, ""]], tuple[S, Any]],
+    going: Callable[[S], Bool[Array, ""]],
+    state: S,
+    rounds: int,
+) -> tuple[S, Any]:
+    """Up to `rounds` rounds, while `going`. Their results are stacked, with zeros after the last."""
+    # As a jitted function it is traced once, for its shapes and for the loop.
+    one_round = jax.jit(one_round)
+    shapes = jax.eval_shape(one_round, state, jnp.int32(0))[1]
+
+    def step(carry: tuple[Array, S, Any]) -> tuple[Array, S, Any]:
+        index, state, results = carry
+        state, result = one_round(state, index)
+        return index + 1, state, jax.tree.map(lambda a, x: a.at[index].set(x), results, result)
+
+    empty = jax.tree.map(lambda a: jnp.zeros((rounds, *a.shape), a.dtype), shapes)
+    start = jnp.int32(0), state, empty
+    return lax.while_loop(lambda carry: (carry[0] < rounds) & going(carry[1]), step, start)[1:]

@@ -1,0 +1,188 @@
+"""AdaBoost."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+from sklearn.utils.validation import check_is_fitted
+
+from jaxtrees.base.runtime import kernel, platform
+from jaxtrees.batching.predictor import Predictor, join
+from jaxtrees.batching.rounds import as_forest, boosting_data, in_calls
+from jaxtrees.batching.training import TrainingSets
+from jaxtrees.boosting.adaptive import AdaBooster, margins, probabilities, reweigh
+from jaxtrees.boosting.settings import Rate, learning_rates
+from jaxtrees.engine.criteria import Criterion, Impurity
+from jaxtrees.engine.settings import TreeSettings
+from jaxtrees.estimators.base import Classifying, Matrix
+from jaxtrees.estimators.cart import DecisionTreeClassifier, views
+from jaxtrees.estimators.targets import check_weights
+from jaxtrees.trees.convert import list_levels, to_forest, to_nodes
+
+Votes = Float[np.ndarray, "rows classes"]
+_start, _run = kernel("self")(AdaBooster.start), kernel("self")(AdaBooster.run)
+_TREE_PARAMETERS = (
+    "criterion",
+    "max_depth",
+    "max_features",
+    "min_samples_split",
+    "min_samples_leaf",
+    "max_bins",
+)
+
+
+@dataclass(repr=False, eq=False)
+class AdaBoostClassifier(Classifying):
+    """Discrete AdaBoost, and SAMME for more than two classes. By default its trees are stumps.
+
+    A fitted model has each round's `estimator_errors_` ε and `alphas_`, ½ ln((1 - ε) / ε) for two
+    classes. `estimator_weights_` are scikit-learn's, which are twice those.
+    """
+
+    #: A `DecisionTreeClassifier`, whose parameters then replace those of the same name here.
+    estimator: Any = None
+    _: KW_ONLY
+    n_estimators: int = 50
+    learning_rate: Rate = 1.0
+    criterion: str | Impurity | Criterion = "gini"
+    max_depth: int | None = 1
+    max_features: int | float | str | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    max_bins: int | None = None
+    categorical_features: Any = None
+    n_jobs: int | None = None
+    random_state: Any = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Boost until `n_estimators`, a perfect tree, or a tree that is no better than chance."""
+        rates = learning_rates(self.learning_rate, self.n_estimators)
+        data = self._learn(X, y, sample_weight, self.categorical_features)
+        task, limits, *_ = TreeSettings(**self._tree_parameters()).resolve(
+            len(data.X), data.X.shape[1], data.n_classes
+        )
+        sets = TrainingSets.rank(
+            data.X[None], data.y[None], self._threads, levels=self.schema_.levels
+        )
+        booster = AdaBooster(sets.specialise(task), int(limits.max_depth[0]), platform())
+        binning = booster.task if booster.is_shallow(sets.capacity) else None
+        rows = boosting_data(sets, data.X, data.weight / data.weight.max(), self._seed(), binning)
+        forests, errors, votes = [], [], []
+        for _, rounds in in_calls(
+            lambda s, r: _run(booster, rows, limits, s, r, len(rates)), _start(booster, rows), rates
+        ):  # type: ignore[arg-type]
+            nodes = to_nodes(as_forest(rounds.tree))
+            if sets.codes is not None:
+                order = rounds.leaf[:, : len(data.X)].argsort(1).ravel()
+                nodes = list_levels(nodes, order, sets.codes, sets.traits.categorical)
+            forests.append(to_forest(nodes, sets.codes is not None))
+            errors, votes = [*errors, *rounds.error], [*votes, *rounds.vote]
+        # A tree at chance is dropped, unless it is the only one.
+        kept = max(len(votes) - int(votes[-1] == 0), 1)
+        self.estimator_errors_, self.estimator_weights_ = (
+            np.array(errors[:kept]),
+            np.array(votes[:kept]),
+        )
+        self.alphas_ = self.estimator_weights_ / 2
+        self.predictor_ = Predictor(join(forests), len(data.X)).part(range(kept))
+        return self
+
+    def _tree_parameters(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in _TREE_PARAMETERS}
+        if self.estimator is None:
+            return own
+        if type(self.estimator).__name__ != "DecisionTreeClassifier":
+            raise ValueError(f"estimator must be a DecisionTreeClassifier, not {self.estimator!r}.")
+        given, defaults = self.estimator.get_params(), type(self.estimator)().get_params()
+        for name in given.keys() - {*own, "random_state"}:
+            if given[name] != defaults[name]:
+                raise ValueError(f"AdaBoost does not take a tree's {name}.")
+        return {name: given.get(name, value) for name, value in own.items()}
+
+    @property
+    def estimators_(self) -> list[DecisionTreeClassifier]:
+        """Each round's tree."""
+        check_is_fitted(self)
+        return views(self, DecisionTreeClassifier(**self._tree_parameters()))
+
+    @property
+    def feature_importances_(self) -> Float[np.ndarray, " features"]:
+        """The trees' importances, weighted by their votes."""
+        return self._shares @ [tree.feature_importances_ for tree in self.estimators_]
+
+    def decision_function(self, X: Any) -> Float[np.ndarray, "rows *classes"]:
+        """The margin of each class; for two classes, the second's less the first's."""
+        return _decision(self._votes(self.encode(X)))
+
+    def staged_decision_function(self, X: Any) -> Iterator[Float[np.ndarray, "rows *classes"]]:
+        """`decision_function` after each round."""
+        return map(_decision, self._staged_votes(X))
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Votes]:
+        """`predict_proba` after each round."""
+        return map(probabilities, self._staged_votes(X))
+
+    def staged_predict(self, X: Any) -> Iterator[Shaped[np.ndarray, " rows"]]:
+        """`predict` after each round."""
+        return (self.classes_[votes.argmax(1)] for votes in self._staged_votes(X))
+
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """Accuracy after each round."""
+        y, weight = self.encode_targets(y, len(y)), check_weights(sample_weight, len(y))
+        return (float(np.average(v.argmax(1) == y, weights=weight)) for v in self._staged_votes(X))
+
+    def staged_sample_weights(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> Iterator[Float[np.ndarray, " rows"]]:
+        """The weights that each round's tree was fitted with, given the training data again."""
+        y, weight = self.encode_targets(y, len(y)), check_weights(sample_weight, len(y))
+        weight = weight / weight.sum()
+        for answer, vote in zip(self._answers(X), self.estimator_weights_, strict=True):
+            yield weight
+            weight = reweigh(weight, answer != y, vote)
+
+    @property
+    def _shares(self) -> Float[np.ndarray, " rounds"]:
+        check_is_fitted(self)
+        return self.estimator_weights_ / (self.estimator_weights_.sum() or 1)
+
+    @cached_property
+    def _voters_(self) -> Predictor:
+        """The trees with leaves that hold their votes."""
+        forest = self.predictor_.forest
+        share = np.repeat(self._shares * len(self.predictor_), np.diff(forest.bounds))
+        value: Any = (forest.slots.value.argmax(1)[:, None] == np.arange(self.n_classes_)) * share[
+            :, None
+        ]
+        return Predictor(
+            forest._replace(slots=forest.slots._replace(value=value)), self.predictor_.most_leaves
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_voters_"}
+
+    def _votes(self, X: Matrix) -> Votes:
+        return self._voters_.mean(X, self._threads)
+
+    def _outputs(self, X: Matrix) -> Votes:
+        return probabilities(self._votes(X))
+
+    def _answers(self, X: Any) -> Iterator[Int[np.ndarray, " rows"]]:
+        X = self.encode(X)
+        return (tree for run in self.predictor_.values(X, self._threads) for tree in run.argmax(-1))
+
+    def _staged_votes(self, X: Any) -> Iterator[Votes]:
+        total: Any = 0
+        for answer, vote, so_far in zip(
+            self._answers(X), self.estimator_weights_, self.estimator_weights_.cumsum(), strict=True
+        ):
+            total = total + vote * (answer[:, None] == np.arange(self.n_classes_))
+            yield total / (so_far or 1)
+
+
+def _decision(votes: Votes) -> Float[np.ndarray, "rows *classes"]:
+    margin = margins(votes)
+    return margin[:, 1] - margin[:, 0] if votes.shape[1] == 2 else margin

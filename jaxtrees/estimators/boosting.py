@@ -1,0 +1,213 @@
+"""Gradient boosting."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import jax
+import numpy as np
+from jaxtyping import Bool, Float, Shaped
+from sklearn.utils.validation import check_is_fitted
+
+from jaxtrees.base.arguments import non_negative
+from jaxtrees.base.runtime import kernel, padded, to_device
+from jaxtrees.batching.predictor import Predictor, join
+from jaxtrees.batching.rounds import as_forest, boosting_data, in_calls
+from jaxtrees.batching.training import TrainingSets
+from jaxtrees.boosting.gradient import Booster
+from jaxtrees.boosting.losses import RowLoss, respond
+from jaxtrees.boosting.settings import (
+    BoostingSettings,
+    Rate,
+    check_finished,
+    check_targets,
+    learning_rates,
+)
+from jaxtrees.estimators.base import Classifying, Matrix, Regressing, TableModel, Training
+from jaxtrees.estimators.cart import DecisionTreeRegressor, views
+from jaxtrees.trees.convert import to_forest, to_nodes
+
+Raw = Float[np.ndarray, "rows outputs"]
+_start, _run = kernel("self")(Booster.start), kernel("self")(Booster.run)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class _GradientBoosting(TableModel):
+    """`predictor_` holds all trees of the first output, then all of the second, and so on."""
+
+    n_estimators: int = 100
+    learning_rate: Rate = 0.1
+    max_depth: int = 3
+    max_features: int | float | str | None = None
+    min_samples_split: int | float = 2
+    min_samples_leaf: int | float = 1
+    min_child_weight: float = 1e-3
+    reg_lambda: float = 1.0
+    gamma: float = 0.0
+    subsample: float = 1.0
+    max_bins: int | None = 256
+    n_iter_no_change: int | None = None
+    validation_fraction: float = 0.1
+    tol: float = 1e-4
+    categorical_features: Any = None
+    n_jobs: int | None = None
+    random_state: Any = None
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Boost on a table `[rows, features]` and one target per row.
+
+        `X_val` and `y_val` are a validation set, in place of `validation_fraction` of the rows.
+        """
+        rates, seed = learning_rates(self.learning_rate, self.n_estimators), self._seed()
+        data, held = self._hold_out(
+            self._learn(X, y, sample_weight, self.categorical_features), X_val, y_val, seed
+        )
+        # Whole weights are repeated rows. Others have no scale of their own to set λ against.
+        weight = data.weight / (data.weight[~held].mean() if (data.weight % 1).any() else 1)
+        sets = TrainingSets.rank(
+            data.X[None], data.y[None], self._threads, levels=self.schema_.levels
+        )
+        settings = BoostingSettings(
+            **{
+                f.name: getattr(self, f.name)
+                for f in fields(BoostingSettings)
+                if hasattr(self, f.name)
+            }
+        )
+        booster, tuning = settings.resolve(
+            len(data.X), data.X.shape[1], data.n_classes, sets.traits, sets.capacity
+        )
+        check_targets(booster.loss, data.y)
+        rows = boosting_data(sets, data.X, weight * ~held, seed, booster.task)
+        validation: Any = to_device(padded(weight * held, sets.capacity)) if held.any() else None
+        first = _start(booster, rows, tuning)
+        calls = in_calls(
+            lambda s, r: _run(booster, rows, validation, tuning, s, r, len(rates)), first, rates
+        )  # type: ignore[arg-type]
+        results = []
+        for state, result in calls:
+            check_finished(state.failed, state.rounds)
+            results.append(result)
+        kept = int(state.rounds if self.n_iter_no_change is None else state.best_rounds)
+        self.baseline_, self.link_ = np.array(np.asarray(first.raw)[0]), booster.loss.link
+        self._keep(jax.tree.map(lambda *parts: np.concatenate(parts), *results), kept, held.any())
+        return self
+
+    def _hold_out(
+        self, data: Training, X_val: Any, y_val: Any, seed: int
+    ) -> tuple[Training, Bool[np.ndarray, " rows"]]:
+        """All rows, and which of them are for validation."""
+        n = len(data.y)
+        if X_val is not None or y_val is not None:
+            X = self._encode(X_val)
+            y = self.encode_targets(y_val, len(X))
+            if data.n_classes and y.min() < 0:
+                raise ValueError("y_val holds a class that y lacks.")
+            both = (
+                np.r_[data.X, np.where((self.schema_.levels > 0) & (X < 0), 0, X)],
+                np.r_[data.y, y],
+            )
+            weight = np.r_[data.weight, np.ones(len(y))]
+            return data._replace(X=both[0], y=both[1], weight=weight), np.arange(len(weight)) >= n
+        held = np.zeros(n, bool)
+        if self.n_iter_no_change is not None:
+            share = non_negative("validation_fraction", self.validation_fraction, 1)
+            order, group = np.random.default_rng(seed).permutation(n), data.y * bool(data.n_classes)
+            order = order[group[order].argsort(kind="stable")]
+            # Evenly spaced through each class, and never a class's first row.
+            held[order] = (np.diff(np.floor(np.arange(n + 1) * share)) > 0) & (
+                np.diff(group[order], prepend=-1) == 0
+            )
+            if not held.any() or share == 1:
+                raise ValueError(f"validation_fraction={share} cannot split {n} rows in two.")
+        return data, held
+
+    def _keep(self, rounds: Any, kept: int, validated: bool) -> None:
+        grown = jax.tree.map(lambda a: a[:kept].swapaxes(0, 1), rounds.trees)
+        gains = np.bincount(
+            grown.tree.feature.ravel(), np.maximum(grown.gain, 0).ravel(), self.n_features_in_
+        )
+        self.feature_importances_ = gains / (gains.sum() or 1)
+        self.n_estimators_, self.n_trees_per_iteration_ = kept, len(self.baseline_)
+        self.train_score_ = rounds.train_loss[:kept]
+        if validated:
+            self.validation_score_ = rounds.validation_loss
+        forest = to_forest(to_nodes(as_forest(grown.tree, grown.lists)), grown.lists is not None)
+        self.predictor_ = Predictor(join([forest]), grown.gain.shape[-1])
+
+    @property
+    def estimators_(self) -> Shaped[np.ndarray, "rounds outputs"]:
+        """Each tree as a regressor that predicts what it adds to the raw score."""
+        check_is_fitted(self)
+        trees = np.fromiter(views(self, DecisionTreeRegressor()), object)
+        return trees.reshape(-1, self.n_estimators_).T
+
+    @cached_property
+    def _parts_(self) -> list[Predictor]:
+        size = self.n_estimators_
+        return [
+            self.predictor_.part(range(i, i + size)) for i in range(0, len(self.predictor_), size)
+        ]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_parts_"}
+
+    def _raw(self, X: Matrix) -> Raw:
+        return self.baseline_ + np.stack(
+            [part.mean(X, self._threads) * len(part) for part in self._parts_], 1
+        )
+
+    def _staged_raw(self, X: Any) -> Iterator[Raw]:
+        X, raw = self.encode(X), self.baseline_
+        steps = [
+            (tree for run in part.values(X, self._threads) for tree in run) for part in self._parts_
+        ]
+        for step in zip(*steps, strict=True):
+            raw = raw + np.stack(step, 1)
+            yield raw
+
+    def _outputs(self, X: Matrix) -> Float[np.ndarray, "rows *classes"]:
+        return respond(self._raw(X), self.link_)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class GradientBoostingClassifier(_GradientBoosting, Classifying):
+    """Gradient boosting, with scikit-learn's parameters and XGBoost's `reg_lambda` and `gamma`."""
+
+    loss: str | RowLoss = "log_loss"
+    class_weight: dict[Any, float] | str | None = None
+
+    def decision_function(self, X: Any) -> Float[np.ndarray, "rows *classes"]:
+        """The logits: one per row for two classes, and otherwise one per class."""
+        return _logits(self._raw(self.encode(X)))
+
+    def staged_decision_function(self, X: Any) -> Iterator[Float[np.ndarray, "rows *classes"]]:
+        """`decision_function` after each round."""
+        return map(_logits, self._staged_raw(X))
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Float[np.ndarray, "rows classes"]]:
+        """`predict_proba` after each round."""
+        return (respond(raw, self.link_) for raw in self._staged_raw(X))
+
+    def staged_predict(self, X: Any) -> Iterator[Shaped[np.ndarray, " rows"]]:
+        """`predict` after each round."""
+        return (self.classes_[p.argmax(1)] for p in self.staged_predict_proba(X))
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class GradientBoostingRegressor(_GradientBoosting, Regressing):
+    """Gradient boosting for one numeric target. See `GradientBoostingClassifier`."""
+
+    loss: str | RowLoss = "squared_error"
+    alpha: float = 0.9
+
+    def staged_predict(self, X: Any) -> Iterator[Float[np.ndarray, " rows"]]:
+        """`predict` after each round."""
+        return (respond(raw, self.link_) for raw in self._staged_raw(X))
+
+
+def _logits(raw: Raw) -> Float[np.ndarray, "rows *classes"]:
+    return raw[:, 0] if raw.shape[1] == 1 else raw

@@ -1,0 +1,210 @@
+"""Fit boosted models. Every round runs in compiled code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float, Int
+
+from jaxtrees.base.arguments import is_traced
+from jaxtrees.base.ops import iota
+from jaxtrees.base.runtime import platform
+from jaxtrees.boosting.adaptive import AdaBooster
+from jaxtrees.boosting.gradient import Booster, Tuning
+from jaxtrees.boosting.rounds import Data
+from jaxtrees.boosting.settings import (
+    BoostingSettings,
+    Rate,
+    check_finished,
+    check_targets,
+    learning_rates,
+)
+from jaxtrees.engine.fixed_bins import bin_table
+from jaxtrees.engine.inputs import Limits, Table, Traits
+from jaxtrees.engine.sampling import seed_of
+from jaxtrees.engine.settings import TreeSettings
+from jaxtrees.engine.tree import Tree
+from jaxtrees.functional.checks import as_features, as_targets, as_weights, may_be_missing
+from jaxtrees.functional.fit import table_of
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Boosted:
+    """A gradient-boosted model. Rounds that did not run, or did not help, have leaves of 0."""
+
+    #: `[rounds, outputs, slots]`, with the learning rate in the leaves.
+    trees: Tree
+    baseline: Float[Array, " outputs"]
+    n_rounds: Int[Array, ""]
+    train_loss: Float[Array, " rounds"]
+    validation_loss: Float[Array, " rounds"]
+    #: The round, from 1, in which the loss was not finite, or 0. The model then predicts NaN.
+    failed_round: Int[Array, ""]
+    link: str = field(metadata={"static": True})
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class AdaBoosted:
+    """An AdaBoost model. Rounds that did not run have an α of 0."""
+
+    trees: Tree
+    errors: Float[Array, " rounds"]
+    #: ½ ln((1 - ε) / ε) for two classes, times the learning rate.
+    alphas: Float[Array, " rounds"]
+    n_rounds: Int[Array, ""]
+
+
+def fit_boosting(
+    key: Array,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    n_estimators: int = 100,
+    n_classes: int | None = None,
+    learning_rate: Rate = 0.1,
+    sample_weight: ArrayLike | None = None,
+    validation_weight: ArrayLike | None = None,
+    **params: Any,
+) -> Boosted:
+    """Fit gradient boosting. `params` are the fields of `BoostingSettings`.
+
+    A row with no `sample_weight` is not trained on, so folds are a `vmap` over weights. Rows with a
+    `validation_weight` give the loss on which `n_iter_no_change` stops.
+    """
+    X = as_features(X)
+    n, settings = len(X), BoostingSettings(**params)
+    booster, tuning = settings.resolve(
+        n, X.shape[1], n_classes, Traits(missing=may_be_missing(X)), n
+    )
+    y, weight = as_targets(y, n, n_classes), as_weights("sample_weight", sample_weight, n)
+    check_targets(booster.loss, y)
+    held = (
+        None if validation_weight is None else as_weights("validation_weight", validation_weight, n)
+    )
+    if held is None and settings.n_iter_no_change is not None:
+        raise ValueError("n_iter_no_change needs rows with a validation_weight.")
+    rates = learning_rates(learning_rate, n_estimators)
+    model = _compiled(_boost, booster)(key, X, y, weight, held, tuning, rates)
+    check_finished(model.failed_round, model.failed_round)
+    return model
+
+
+def fit_adaboost(
+    key: Array,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    n_classes: int,
+    n_estimators: int = 50,
+    learning_rate: Rate = 1.0,
+    sample_weight: ArrayLike | None = None,
+    **params: Any,
+) -> AdaBoosted:
+    """Fit AdaBoost. `params` shape each tree, which by default is an exact stump."""
+    X = as_features(X)
+    if refused := {
+        "bootstrap",
+        "sampler",
+        "max_samples",
+        "max_leaf_nodes",
+        "ccp_alpha",
+        "feature_weights",
+    } & set(params):
+        raise ValueError(f"AdaBoost does not take {sorted(refused)[0]}.")
+    task, limits, *_ = TreeSettings(**{"max_depth": 1, "max_bins": None} | params).resolve(
+        len(X), X.shape[1], n_classes
+    )
+    depth = len(X) if is_traced(limits.max_depth) else int(limits.max_depth[0])
+    booster = AdaBooster(replace(task, traits=Traits(missing=may_be_missing(X))), depth, platform())
+    y, weight = as_targets(y, len(X), n_classes), as_weights("sample_weight", sample_weight, len(X))
+    return _compiled(_adaboost, booster)(
+        key, X, y, weight, limits, learning_rates(learning_rate, n_estimators)
+    )
+
+
+@lru_cache(maxsize=128)
+def _compiled(fit: Callable[..., Any], booster: Any) -> Callable[..., Any]:
+    return jax.jit(_in_64_bits(partial(fit, booster)))
+
+
+def _in_64_bits(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function with 64-bit types on, also while a caller's `vmap` batches it."""
+
+    @jax.custom_batching.custom_vmap
+    def run(*args: Any) -> Any:
+        with jax.enable_x64():
+            return function(*args)
+
+    @run.def_vmap
+    def batch(size: int, batched: list[Any], *args: Any) -> tuple[Any, Any]:
+        axes = jax.tree.map(lambda mapped: 0 if mapped else None, tuple(batched))
+        result = _in_64_bits(jax.vmap(function, axes, axis_size=size))(*args)
+        return result, jax.tree.map(lambda _: True, result)
+
+    return run
+
+
+def _widen(values: Any) -> Any:
+    return _cast(values, jnp.float64)
+
+
+def _cast(values: Any, dtype: Any) -> Any:
+    return jax.tree.map(
+        lambda a: a.astype(dtype) if jnp.issubdtype(a.dtype, jnp.floating) else a, values
+    )
+
+
+def _boost(
+    booster: Booster,
+    key: Array,
+    X: Array,
+    y: Array,
+    weight: Array,
+    held: Array | None,
+    tuning: Tuning,
+    rates: Array,
+) -> Boosted:
+    y, weight, held, tuning, rates = _widen((y, weight, held, tuning, rates))
+    table: Table = table_of(X, y)
+    data = Data(table, X, weight, seed_of(key), bin_table(table, X, booster.task))
+    first = booster.start(data, tuning)
+    state, rounds = booster.run(data, held, tuning, first, rates, len(rates))
+    kept = jnp.where(tuning.patience < 2**30, state.best_rounds, state.rounds)
+    trees = rounds.trees.tree
+    ran = (iota(len(rates)) < kept)[:, None, None]
+    trees = trees._replace(
+        children=jnp.where(ran[..., None], trees.children, ~0), value=jnp.where(ran, trees.value, 0)
+    )
+    baseline, failed = (
+        jnp.where(state.failed, jnp.nan, first.raw[0]),
+        jnp.where(state.failed, state.rounds, 0),
+    )
+    return _cast(
+        Boosted(
+            trees,
+            baseline,
+            kept,
+            rounds.train_loss,
+            rounds.validation_loss,
+            failed,
+            booster.loss.link,
+        ),
+        X.dtype,
+    )
+
+
+def _adaboost(
+    booster: AdaBooster, key: Array, X: Array, y: Array, weight: Array, limits: Limits, rates: Array
+) -> AdaBoosted:
+    table = table_of(X, y)
+    binned = bin_table(table, X, booster.task) if booster.is_shallow(len(X)) else None
+    data = Data(table, X, _widen(weight), seed_of(key), binned)
+    state, rounds = booster.run(data, limits, booster.start(data), _widen(rates), len(rates))
+    ran = (iota(len(rates)) < state.rounds)[:, None, None]
+    trees = rounds.tree._replace(children=jnp.where(ran, rounds.tree.children, ~0))
+    return _cast(AdaBoosted(trees, rounds.error, rounds.vote / 2, state.rounds), X.dtype)
