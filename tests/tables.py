@@ -42,3 +42,10 @@ def mixed(seed, n=300, levels="abcde"):
         + (X["day"].dt.day > 2)
     )
     return X.mask(rng.random(X.shape) < 0.1), y.to_numpy(float) + rng.normal(size=n)
+
+
+def spheres():
+    """Hastie, Tibshirani and Friedman's figure 10.2: 2,000 training rows and 10,000 test rows."""
+    X = np.random.default_rng(0).normal(size=(12_000, 10)).astype(np.float32)
+    y = (X**2).sum(1) > 9.34
+    return X[:2000], y[:2000], X[2000:], y[2000:]

@@ -29,7 +29,7 @@ def boosting_data(
     seed: int,
     task: Task | None,
 ) -> Data:
-    """The one training set of `sets`, with fixed bins if there is a `task`. Padding repeats row 0."""
+    """The one training set of `sets`, binned if there is a `task`. Padding repeats row 0."""
     ranks = np.array(sets.table.ranks)
     matrix, y = aligned_zeros(ranks.shape, np.float64), np.array(sets.table.y)
     matrix[: len(X), : X.shape[1]] = X
@@ -37,14 +37,14 @@ def boosting_data(
         array[len(X) :] = array[0]
     parts: Any = (ranks, y, matrix, padded(weight, sets.capacity))
     ranks, y, matrix, weights = to_device(parts)
-    data = Data(sets.table._replace(ranks=ranks, y=y), matrix, weights, _seed(seed))  # type: ignore[arg-type]
+    data = Data(sets.table._replace(ranks=ranks, y=y), matrix, weights, _seed(seed))
     return data if task is None else data._replace(binned=_bin_table(data.table, data.X, task))
 
 
 def in_calls(
-    run: Callable[[Any, np.ndarray], tuple[Any, Any]], state: Any, rates: np.ndarray
+    run: Callable[[Any, Any], tuple[Any, Any]], state: Any, rates: np.ndarray
 ) -> Iterator[tuple[Any, Any]]:
-    """The state after each call of `run(state, rates)`, and the results of the rounds that it ran."""
+    """The state after each call of `run(state, rates)`, and the results of its rounds."""
     for first in range(0, len(rates), _ROUNDS):
         state, results = run(state, padded(rates[first : first + _ROUNDS], _ROUNDS))
         done = int(state.rounds) - first
@@ -63,4 +63,4 @@ def as_forest(trees: Any, lists: np.ndarray | None = None) -> Forest:
         return Forest(slots, bounds)
     count = lists.sum(-1).ravel()
     listed: Any = np.stack([count.cumsum() - count, count.cumsum()], 1)
-    return Forest(slots._replace(listed=listed), bounds, lists.nonzero()[-1])  # type: ignore[arg-type]
+    return Forest(slots._replace(listed=listed), bounds, lists.nonzero()[-1])

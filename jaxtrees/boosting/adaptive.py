@@ -1,4 +1,4 @@
-"""AdaBoost (Freund and Schapire 1997), and SAMME for more classes (Zhu, Zou, Rosset, Hastie 2009)."""
+"""AdaBoost (Freund and Schapire 1997), and SAMME for more classes (Zhu et al. 2009)."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple

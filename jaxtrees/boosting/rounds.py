@@ -89,7 +89,7 @@ def run_rounds(
     state: S,
     rounds: int,
 ) -> tuple[S, Any]:
-    """Up to `rounds` rounds, while `going`. Their results are stacked, with zeros after the last."""
+    """Up to `rounds` rounds, while `going`. Results are stacked, with zeros after the last."""
     # As a jitted function it is traced once, for its shapes and for the loop.
     one_round = jax.jit(one_round)
     shapes = jax.eval_shape(one_round, state, jnp.int32(0))[1]

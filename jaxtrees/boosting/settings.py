@@ -25,7 +25,7 @@ Rate = float | Callable[[Any], Any]
 def learning_rates(rate: Rate, rounds: int) -> Float[Any, " rounds"]:
     """One rate per round. A schedule is called with the number of earlier rounds."""
     rounds = whole("n_estimators", rounds, 1)
-    if is_traced(rate):
+    if isinstance(rate, jax.core.Tracer):
         return jnp.full(rounds, rate)
     if not callable(rate):
         return np.full(rounds, non_negative("learning_rate", rate))
@@ -111,6 +111,6 @@ def check_finished(failed: Any, rounds: Any) -> None:
     """Raise the error of a round that failed, unless a caller's `jit` or `vmap` hides it."""
     if not is_traced(failed) and failed:
         raise ValueError(
-            f"The loss or its derivatives are NaN or infinite in round {rounds}. Check that the loss "
-            "is defined for every prediction and target, or lower learning_rate."
+            f"The loss or its derivatives are NaN or infinite in round {rounds}. Check that the "
+            "loss is defined for every prediction and target, or lower learning_rate."
         )

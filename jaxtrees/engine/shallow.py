@@ -188,7 +188,7 @@ class ShallowGrower:
         return once(take(drawn.ravel(), node[:, 0] * d + first))
 
     def _order_levels(self, sums: Sums) -> tuple[Sums, Int[Array, "levels nodes features"], Array]:
-        """Sum each category's bins in the order of their mean, and say how far to trust its gain."""
+        """Sum each category's bins in the order of their mean, and say how far to trust it."""
         traits, (_, bins, nodes, d) = self.task.traits, sums.shape
         picked, levels = (
             jnp.array([j for j, flag in enumerate(traits.categorical) if flag]),
@@ -214,7 +214,7 @@ class ShallowGrower:
         )
 
     def _route(self, splits: _Splits, node: Int[Array, " rows"]) -> Int[Array, " rows"]:
-        """By value rather than by bin, so that rows with no weight go where `predict` sends them."""
+        """By value rather than by bin, so that weightless rows go where `predict` sends them."""
         n, d = self.X.shape
         x = once(take(self.X.ravel(), once(iota(n) * d + take(splits.feature, node))))
         threshold = to_ordinal(jnp.where(splits.made, splits.threshold, jnp.inf))
@@ -229,7 +229,7 @@ class ShallowGrower:
         return once(2 * node + right)
 
     def _assemble(self, layers: list[_Splits], leaves: Int[Array, "planes slots"]) -> Shallow:
-        """Node j of a depth whose nodes span s slots has its leaf at j s, its split at j s + s / 2."""
+        """Where nodes span s slots, node j has its leaf at j s and its split at j s + s / 2."""
         size = leaves.shape[1]
         link, children, places = ~iota(size), [], []
         for splits in layers[::-1]:

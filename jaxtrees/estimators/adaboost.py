@@ -70,16 +70,17 @@ class AdaBoostClassifier(Classifying):
         booster = AdaBooster(sets.specialise(task), int(limits.max_depth[0]), platform())
         binning = booster.task if booster.is_shallow(sets.capacity) else None
         rows = boosting_data(sets, data.X, data.weight / data.weight.max(), self._seed(), binning)
-        forests, errors, votes = [], [], []
+        forests: list[Any] = []
+        errors, votes = np.zeros((2, 0))
         for _, rounds in in_calls(
             lambda s, r: _run(booster, rows, limits, s, r, len(rates)), _start(booster, rows), rates
-        ):  # type: ignore[arg-type]
+        ):
             nodes = to_nodes(as_forest(rounds.tree))
             if sets.codes is not None:
                 order = rounds.leaf[:, : len(data.X)].argsort(1).ravel()
                 nodes = list_levels(nodes, order, sets.codes, sets.traits.categorical)
             forests.append(to_forest(nodes, sets.codes is not None))
-            errors, votes = [*errors, *rounds.error], [*votes, *rounds.vote]
+            errors, votes = np.append(errors, rounds.error), np.append(votes, rounds.vote)
         # A tree at chance is dropped, unless it is the only one.
         kept = max(len(votes) - int(votes[-1] == 0), 1)
         self.estimator_errors_, self.estimator_weights_ = (

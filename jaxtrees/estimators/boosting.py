@@ -86,14 +86,16 @@ class _GradientBoosting(TableModel):
         first = _start(booster, rows, tuning)
         calls = in_calls(
             lambda s, r: _run(booster, rows, validation, tuning, s, r, len(rates)), first, rates
-        )  # type: ignore[arg-type]
+        )
         results = []
         for state, result in calls:
             check_finished(state.failed, state.rounds)
             results.append(result)
         kept = int(state.rounds if self.n_iter_no_change is None else state.best_rounds)
         self.baseline_, self.link_ = np.array(np.asarray(first.raw)[0]), booster.loss.link
-        self._keep(jax.tree.map(lambda *parts: np.concatenate(parts), *results), kept, held.any())
+        self._keep(
+            jax.tree.map(lambda *parts: np.concatenate(parts), *results), kept, bool(held.any())
+        )
         return self
 
     def _hold_out(

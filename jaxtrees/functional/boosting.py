@@ -116,9 +116,8 @@ def fit_adaboost(
         "feature_weights",
     } & set(params):
         raise ValueError(f"AdaBoost does not take {sorted(refused)[0]}.")
-    task, limits, *_ = TreeSettings(**{"max_depth": 1, "max_bins": None} | params).resolve(
-        len(X), X.shape[1], n_classes
-    )
+    params = {"max_depth": 1, "max_bins": None} | params
+    task, limits, *_ = TreeSettings(**params).resolve(len(X), X.shape[1], n_classes)
     depth = len(X) if is_traced(limits.max_depth) else int(limits.max_depth[0])
     booster = AdaBooster(replace(task, traits=Traits(missing=may_be_missing(X))), depth, platform())
     y, weight = as_targets(y, len(X), n_classes), as_weights("sample_weight", sample_weight, len(X))

@@ -16,6 +16,9 @@ ESTIMATORS = [
     jaxtrees.RandomForestRegressor(5),
     jaxtrees.ExtraTreesClassifier(5),
     jaxtrees.ExtraTreesRegressor(5),
+    jaxtrees.AdaBoostClassifier(n_estimators=5),
+    jaxtrees.GradientBoostingClassifier(n_estimators=10, learning_rate=0.5, max_depth=2),
+    jaxtrees.GradientBoostingRegressor(n_estimators=10, learning_rate=0.5, max_depth=2),
 ]
 
 
