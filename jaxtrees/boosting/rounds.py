@@ -1,6 +1,7 @@
 """What both kinds of boosting share: their data, and the loop over rounds."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -47,27 +48,17 @@ def shallow_grower(
         return jnp.rint(x * power_of_two(-exponent)).astype(jnp.int64), power_of_two(exponent)
 
     digits, unit = fixed(weight, 62 - count_bits)
-    digits, scorer = (
-        counted(digits, drawn, count_bits)[None],
-        Scorer(task.criterion, jnp.float64, count_bits, unit[None, None], None, prior),
-    )
-    plane, planes, chance = data.table.y[None], task.n_classes or 1, jnp.zeros(())
+    digits, place, planes = counted(digits, drawn, count_bits), data.table.y, task.n_classes or 1
+    scorer = Scorer(task.criterion, jnp.float64, count_bits, unit[None, None], None, prior)
+    chance = jnp.zeros(())
     if statistic is not None:
-        more, statistic_unit = fixed(statistic, 62)
-        digits, planes = jnp.stack([digits[0], jnp.where(drawn, more, 0)]), 2
-        plane, chance = (
-            lax.broadcasted_iota(jnp.int32, (2, n), 0),
+        more, unit = fixed(statistic, 62)
+        digits, planes = jnp.stack([digits, jnp.where(drawn, more, 0)], 1), 2
+        scorer, chance = (
+            replace(scorer, statistic_unit=unit[None, None, None]),
             (statistic**2).sum() / weight.sum(),
         )
-        scorer = Scorer(
-            task.criterion,
-            jnp.float64,
-            count_bits,
-            unit[None, None],
-            statistic_unit[None, None, None],
-            prior,
-        )
-    chunk = 2**14 if platform == "cpu" else 2**25
+    own = place if statistic is None else None
     return ShallowGrower(
         data.binned,
         data.X,
@@ -76,10 +67,10 @@ def shallow_grower(
         rules,
         scorer,
         digits,
-        plane,
+        own,
         planes,
         chance,
-        chunk,
+        platform,
     )
 
 

@@ -15,7 +15,7 @@ from jaxtrees.engine.inputs import Table, Task
 class Binned(NamedTuple):
     """If the table may have missing values, they have the last bin. A level's bin is its code."""
 
-    bin: Int[Array, "rows features"]
+    bin: Int[Array, "features rows"]
     #: The least and the greatest value in each bin.
     low: Float[Array, "bins features"]
     high: Float[Array, "bins features"]
@@ -34,9 +34,8 @@ def bin_table(table: Table, X: Float[Array, "rows features"], task: Task) -> Bin
     bins, known = bin_count(task, n), ~jnp.isnan(X)
     levels = jnp.where(known, rank, 0).max(0, keepdims=True) + 1
     room = min(bins, task.max_bins or bins) - (~known).any(0, keepdims=True)
-    cut = (jnp.arccos(1 - (2 * rank + 1) / levels.astype(jnp.float64)) * (room / jnp.pi)).astype(
-        jnp.int32
-    )
+    angle = jnp.arccos(1 - (2 * rank + 1).astype(jnp.float32) / levels.astype(jnp.float32))
+    cut = (angle * (room / jnp.pi).astype(jnp.float32)).astype(jnp.int32)
     bin_ = jnp.where(levels <= room, rank, jnp.minimum(cut, room - 1))
     if task.traits.categorical:
         bin_ = jnp.where(category_mask(task, d)[None], X.astype(jnp.int32), bin_)
@@ -44,7 +43,7 @@ def bin_table(table: Table, X: Float[Array, "rows features"], task: Task) -> Bin
     cell, x = bin_ * d + iota(d)[None], X.ravel()
     low = jnp.full(bins * d, jnp.inf, X.dtype).at[cell.ravel()].min(x)
     high = jnp.full(bins * d, -jnp.inf, X.dtype).at[cell.ravel()].max(x)
-    return Binned(bin_.astype(rank_dtype(bins)), low.reshape(bins, d), high.reshape(bins, d))
+    return Binned(bin_.T.astype(rank_dtype(bins)), low.reshape(bins, d), high.reshape(bins, d))
 
 
 def category_mask(task: Task, width: int) -> Bool[Array, " features"]:
@@ -53,39 +52,51 @@ def category_mask(task: Task, width: int) -> Bool[Array, " features"]:
 
 def cumulate(
     binned: Binned,
-    digits: Int[Array, "adds rows"],
-    plane: Int[Array, "adds rows"],
+    digits: Int[Array, "rows *planes"],
+    place: Int[Array, " rows"] | None,
     node: Int[Array, " rows"],
     wanted: Bool[Array, " rows"],
     shape: tuple[int, int],
-    chunk: int,
-) -> Int[Array, "planes bins nodes features"]:
-    """The sums over the wanted rows at or below each bin. `shape` is (planes, nodes).
+    platform: str,
+) -> Int[Array, "nodes bins features planes"]:
+    """The sums over the wanted rows at or below each bin. `shape` is (nodes, planes).
 
-    A table of more than `chunk` cells goes through in pieces, which skip the other rows.
+    A row adds to every plane, or to the one at its `place`. A CPU takes a piece of the wanted rows
+    and one feature at a time, which keeps the sums in cache. A GPU takes all at once.
     """
-    (n, d), bins, (planes, nodes) = binned.bin.shape, len(binned.low), shape
+    (d, n), bins, (nodes, planes) = binned.bin.shape, len(binned.low), shape
+    size, block = (min(max(n // 4, 1), 4096), 1) if platform == "cpu" else (n, d)
+    stride, ends = 1 if place is None else planes, running_count(wanted)
+    rows = put(jnp.zeros(n + size, jnp.int32), jnp.where(wanted, ends - 1, n + size), iota(n))
+    start = node * (bins * d * stride) + (0 if place is None else place)
 
-    def add(flat: Array, bin_: Array, digits: Array, plane: Array, node: Array) -> Array:
-        start = once((plane * (bins * nodes) + node[None]) * d)
-        cell = start[..., None] + (bin_.astype(jnp.int32) * (nodes * d) + iota(d)[None])[None]
-        return add_at(flat, cell, digits[..., None])
+    def add_piece(i: Int[Array, ""], flat: Array) -> Array:
+        row = once(lax.dynamic_slice_in_dim(rows, i * size, size))
+        first = jnp.where(i * size + iota(size) < ends[-1], take(start, row), len(flat))
+        first, own = once((first, take(digits, row)))
 
-    flat = jnp.zeros(planes * bins * nodes * d, digits.dtype)
-    if n * d <= 4 * chunk:
-        flat = add(flat, binned.bin, jnp.where(wanted[None], digits, 0), plane, node)
-    else:
-        size, ends = max(chunk // d, 1), running_count(wanted)
-        rows = put(jnp.zeros(n + size, jnp.int32), jnp.where(wanted, ends - 1, n + size), iota(n))
+        def add_features(j: Int[Array, ""], flat: Array) -> Array:
+            feature = j * block + iota(block)[:, None]
+            bin_ = take(binned.bin.ravel(), feature * n + row[None]).astype(jnp.int32)
+            return add_at(flat, first[None] + (bin_ * d + feature) * stride, own[None])
 
-        def add_piece(i: Int[Array, ""], flat: Array) -> Array:
-            row, real = (
-                lax.dynamic_slice_in_dim(rows, i * size, size),
-                i * size + iota(size) < ends[-1],
-            )
-            own = jnp.where(real[None], jnp.stack([take(a, row) for a in digits]), 0)
-            planes = jnp.stack([take(a, row) for a in plane])
-            return add(flat, *once((take(binned.bin, row), own, planes, take(node, row))))
+        return lax.fori_loop(jnp.int32(0), jnp.int32(d // block), add_features, flat)
 
-        flat = lax.fori_loop(jnp.int32(0), (ends[-1] + size - 1) // size, add_piece, flat)
-    return prefix_sum(flat.reshape(planes, bins, nodes * d), 1).reshape(planes, bins, nodes, d)
+    flat = jnp.zeros((nodes * bins * d * stride, *digits.shape[1:]), digits.dtype)
+    flat = lax.fori_loop(jnp.int32(0), (ends[-1] + size - 1) // size, add_piece, flat)
+    return _run_along_bins(flat.reshape(nodes, bins, -1), platform).reshape(nodes, bins, d, planes)
+
+
+def _run_along_bins(
+    x: Int[Array, "nodes bins cells"], platform: str
+) -> Int[Array, "nodes bins cells"]:
+    """The cumulative sum. On a CPU, XLA turns this loop into one pass."""
+    if platform != "cpu":
+        return prefix_sum(x, 1)
+
+    def add(i: Int[Array, ""], carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        x, total = carry
+        total = once(total + lax.dynamic_slice_in_dim(x, i, 1, 1, allow_negative_indices=False))
+        return lax.dynamic_update_slice_in_dim(x, total, i, 1, allow_negative_indices=False), total
+
+    return lax.fori_loop(jnp.int32(0), jnp.int32(x.shape[1]), add, (x, jnp.zeros_like(x[:, :1])))[0]

@@ -5,10 +5,11 @@ then fit in memory, and a node's is its parent's less its sibling's. Scores, tie
 follow the same rules as in `grow`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax.numpy as jnp
+from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from jaxtrees.base.ops import between, from_ordinal, iota, mix, once, prefix_sum, take, to_ordinal
@@ -21,7 +22,7 @@ from jaxtrees.engine.shuffles import Shuffles
 from jaxtrees.engine.thresholds import Least, merits, unpack
 from jaxtrees.engine.tree import Tree
 
-Sums = Int[Array, "planes bins nodes features"]
+Sums = Int[Array, "nodes bins features planes"]
 #: The histograms of one depth may have this many cells.
 MAX_CELLS = 2**26
 
@@ -65,80 +66,88 @@ class ShallowGrower:
     task: Task
     rules: Rules
     scorer: Scorer
-    digits: Int[Array, "adds rows"]
-    plane: Int[Array, "adds rows"]
+    #: A counted weight and a statistic per row, or a counted weight for the plane of its class.
+    digits: Int[Array, "rows *planes"]
+    place: Int[Array, " rows"] | None
     planes: int
     #: What chance alone adds to the variation between a category's levels, per level.
     chance: Float[Array, ""] | float
-    chunk: int
+    platform: str
 
     def grow(self, seed: UInt32[Array, ""], depth: int) -> tuple[Shallow, Int[Array, " rows"]]:
         """The tree, and the leaf of every row, with a weight or without."""
-        node, drawn = jnp.zeros(len(self.X), jnp.int32), self.digits[0] != 0
+        node = jnp.zeros(len(self.X), jnp.int32)
+        drawn = self.digits.reshape(len(node), -1)[:, 0] != 0
         sums, seeds, open_ = self._cumulate(node, drawn, 1), seed[None], jnp.ones(1, bool)
         layers = []
         for level in range(depth):
-            total, splits = sums[:, -1, :, 0], self._split(sums, seeds, open_)
+            splits = self._split(sums, seeds, open_)
             layers.append(splits)
-            node, sides = self._route(splits, node), (splits.left, total - splits.left)
+            node = self._route(splits, node)
+            sides = jnp.stack([splits.left, sums[:, -1, 0].T - splits.left], -1)
             if level < depth - 1:
-                left, right = (self.scorer.read(side[:, None])[2][0] for side in sides)
-                smaller = (right < left).astype(jnp.int32)
+                left, right = self.scorer.read(sides)[2].T
+                smaller = once((right < left).astype(jnp.int32))
                 own = self._cumulate(
                     node >> 1, drawn & (take(smaller, node >> 1) == node & 1), 2**level
                 )
-                first = jnp.where(smaller[None, None, :, None], sums - own, own)
-                sums = once(_interleave(first, sums - first, 2))
+                own, parent = (a.reshape(2**level, 1, -1) for a in (own, sums))
+                is_own = (smaller[:, None] == iota(2)[None])[..., None]
+                sums = once(jnp.where(is_own, own, parent - own)).reshape(-1, *sums.shape[1:])
                 seeds, open_ = (
-                    _interleave(mix(seeds, 1), mix(seeds, 2), 0),
+                    mix(seeds[:, None], 1 + iota(2)[None]).ravel(),
                     jnp.repeat(splits.made, 2),
                 )
-        return self._assemble(layers, _interleave(*sides, 1)), node
+        return self._assemble(layers, sides.reshape(self.planes, -1)), node
 
     def _cumulate(
         self, node: Int[Array, " rows"], wanted: Bool[Array, " rows"], nodes: int
     ) -> Sums:
-        return cumulate(
-            self.binned, self.digits, self.plane, node, wanted, (self.planes, nodes), self.chunk
-        )
+        shape = (nodes, self.planes)
+        return cumulate(self.binned, self.digits, self.place, node, wanted, shape, self.platform)
+
+    def _best_bins(self, sums: Sums, bits: int) -> Int[Array, "nodes features"]:
+        """Each feature's best merit. Places past the last bin send missing values left."""
+        nodes, bins, d, planes = sums.shape
+        total, place = sums[:, -1, 0].T[..., None], once(jnp.repeat(iota(bins), d))[None]
+
+        def best(left: Sums, first: int) -> Int[Array, "nodes features"]:
+            left = jnp.moveaxis(left.reshape(nodes, -1, planes), -1, 0)
+            merit = merits(self.scorer, left, total, self.rules.sides, bits, place + first)
+            # At most 32 at a time, since XLA does not vectorise a longer reduction.
+            while merit.shape[1] > 32 * d and merit.shape[1] % (16 * d) == 0:
+                merit = once(merit.reshape(nodes, 16, -1).max(1))
+            return once(merit.reshape(nodes, -1, d).max(1))
+
+        merit, blanks = best(sums, 0), jnp.isnan(self.binned.low[-1])
+        if not self.task.traits.missing:
+            return merit
+
+        def with_missing_left() -> Int[Array, "nodes features"]:
+            blank = jnp.where(blanks[None, None, :, None], sums[:, -1:] - sums[:, -2:-1], 0)
+            return jnp.maximum(merit, best(once(sums + blank), bins))
+
+        return lax.cond(blanks.any(), with_missing_left, lambda: merit)
 
     def _split(
         self, sums: Sums, seed: UInt32[Array, " nodes"], open_: Bool[Array, " nodes"]
     ) -> _Splits:
-        planes, bins, nodes, d = sums.shape
-        traits, total, each = self.task.traits, sums[:, -1, :, 0], iota(nodes)
+        nodes, bins, d, _ = sums.shape
+        traits, total, each = self.task.traits, sums[:, -1, 0].T, iota(nodes)
         unsplit, rows, _ = (a[0] for a in self.scorer(total[:, None]))
         if traits.categorical:
             sums, order, trust = self._order_levels(sums)
-        # A second run of candidates has the missing values on the left.
-        blank = sums[:, -1:] - sums[:, -2:-1]
-        runs = [sums, sums + jnp.where(jnp.isnan(self.binned.low[-1])[None, None, None], blank, 0)]
-        bits, flat = (2 * bins - 1).bit_length(), (planes, -1, nodes * d)
-        every = [
-            merits(
-                self.scorer,
-                run.reshape(flat),
-                sums[:, -1:].reshape(flat),
-                self.rules.sides,
-                bits,
-                iota(bins)[:, None] + i * bins,
-            )
-            for i, run in enumerate(runs[: 1 + traits.missing])
-        ]
-        best = _column_max(every[0] if len(every) == 1 else jnp.maximum(*every)).reshape(nodes, d)
-        merit, place = unpack(best, bits)
+        bits = (2 * bins - 1).bit_length()
+        merit, place = unpack(self._best_bins(sums, bits), bits)
         none, bar = jnp.iinfo(merit.dtype).min, merit
         if traits.categorical:
-            doubted = unsplit[:, None] + (from_ordinal(merit) - unsplit[:, None]) * trust.astype(
-                unsplit.dtype
-            )
+            doubted = unsplit[:, None] + (from_ordinal(merit) - unsplit[:, None]) * trust
             bar = jnp.where((trust < 1) & (merit != none), to_ordinal(doubted), merit)
         feature = self._choose(bar, seed)
 
         merit, place = merit[each, feature], place[each, feature]
-        own, place, flipped = once(sums[:, :, each, feature]), place % bins, place >= bins
-        blank = own[:, -1] - own[:, -2]
-        left = own[:, place, each] + jnp.where(flipped[None], blank, 0)
+        own, place, flipped = once(sums[each, :, feature].T), place % bins, place >= bins
+        left = own[:, place, each] + jnp.where(flipped[None], own[:, -1] - own[:, -2], 0)
         gain = from_ordinal(merit) - unsplit
         # Rounding must not turn a gain of 0, which XOR needs, into a loss.
         slack = jnp.abs(unsplit) * 2.0 ** (bits + 1) * jnp.finfo(unsplit.dtype).eps
@@ -189,27 +198,24 @@ class ShallowGrower:
 
     def _order_levels(self, sums: Sums) -> tuple[Sums, Int[Array, "levels nodes features"], Array]:
         """Sum each category's bins in the order of their mean, and say how far to trust it."""
-        traits, (_, bins, nodes, d) = self.task.traits, sums.shape
-        picked, levels = (
-            jnp.array([j for j, flag in enumerate(traits.categorical) if flag]),
-            traits.category_levels,
-        )
-        own = jnp.diff(sums[:, :levels][..., picked], axis=1, prepend=0).reshape(
-            self.planes, levels, -1
-        )
-        (value,), weight, rows = replace(self.scorer, dtype=jnp.float64).read(own)
+        traits, (nodes, bins, d, planes) = self.task.traits, sums.shape
+        picked = jnp.array([j for j, flag in enumerate(traits.categorical) if flag])
+        levels = traits.category_levels
+        own = jnp.diff(sums[:, :levels][:, :, picked], axis=1, prepend=0)
+        own = own.transpose(3, 1, 0, 2).reshape(planes, levels, -1)
+        (value,), weight, rows = self.scorer.read(own)
         mean = jnp.where(rows > 0, value / weight, jnp.inf)
         order = mean.argsort(0).astype(jnp.int32)
         ordered = prefix_sum(jnp.take_along_axis(own, order[None], 1), 1)
-        ordered = jnp.pad(ordered, ((0, 0), (0, bins - levels), (0, 0)), mode="edge")
+        ordered = ordered.reshape(planes, levels, nodes, -1).transpose(2, 1, 3, 0)
+        ordered = jnp.pad(ordered, ((0, 0), (0, bins - levels), (0, 0), (0, 0)), mode="edge")
         spread = jnp.where(rows > 0, value * mean, 0).sum(0) - value.sum(0) ** 2 / weight.sum(0)
         present = (rows > 0).sum(0)
         trust = credit(present, present * self.chance, spread).reshape(nodes, -1)
+        orders = jnp.zeros((levels, nodes, d), jnp.int32)
         return (
-            sums.at[..., picked].set(ordered.reshape(self.planes, bins, nodes, -1)),
-            jnp.zeros((levels, nodes, d), jnp.int32)
-            .at[..., picked]
-            .set(order.reshape(levels, nodes, -1)),
+            sums.at[:, :, picked].set(ordered),
+            orders.at[..., picked].set(order.reshape(levels, nodes, -1)),
             jnp.ones((nodes, d)).at[:, picked].set(trust),
         )
 
@@ -218,9 +224,11 @@ class ShallowGrower:
         n, d = self.X.shape
         x = once(take(self.X.ravel(), once(iota(n) * d + take(splits.feature, node))))
         threshold = to_ordinal(jnp.where(splits.made, splits.threshold, jnp.inf))
-        right = to_ordinal(x) > take(threshold, node)
+        right = to_ordinal(x) > take(once(threshold), node)
         if self.task.traits.missing:
-            right = jnp.where(jnp.isnan(x), take(splits.made & ~splits.missing_left, node), right)
+            right = jnp.where(
+                jnp.isnan(x), take(once(splits.made & ~splits.missing_left), node), right
+            )
         if splits.lists is not None:
             held = splits.lists[node, jnp.clip(x.astype(jnp.int32), 0, splits.lists.shape[1] - 1)]
             right = jnp.where(
@@ -247,7 +255,7 @@ class ShallowGrower:
         _, feature, threshold, missing_left, gain, lists, _ = (
             list(f) for f in zip(*layers[::-1], strict=True)
         )
-        totals, weight, rows = replace(self.scorer, dtype=jnp.float64).read(leaves[:, None])
+        totals, weight, rows = self.scorer.read(leaves[:, None])
         value = self.task.criterion.leaf_value(
             totals, weight + (0 if self.scorer.prior is None else self.scorer.prior)
         )
@@ -262,14 +270,3 @@ class ShallowGrower:
             rows[0],
         )
         return Shallow(tree, at_slots(gain), None if lists[0] is None else at_slots(lists))
-
-
-def _interleave(a: Array, b: Array, axis: int) -> Array:
-    return jnp.stack([a, b], axis + 1).reshape(*a.shape[:axis], -1, *a.shape[axis + 1 :])
-
-
-def _column_max(x: Int[Array, "bins columns"]) -> Int[Array, " columns"]:
-    """At most 32 at a time, since XLA does not vectorise a longer reduction."""
-    while len(x) > 32 and len(x) % 16 == 0:
-        x = once(x.reshape(16, -1).max(0)).reshape(-1, x.shape[1])
-    return once(x.max(0))

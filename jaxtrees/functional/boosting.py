@@ -128,11 +128,14 @@ def fit_adaboost(
 
 @lru_cache(maxsize=128)
 def _compiled(fit: Callable[..., Any], booster: Any) -> Callable[..., Any]:
-    return jax.jit(_in_64_bits(partial(fit, booster)))
+    return jax.jit(_mappable(partial(fit, booster), booster.platform))
 
 
-def _in_64_bits(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function with 64-bit types on, also while a caller's `vmap` batches it."""
+def _mappable(function: Callable[..., Any], platform: str) -> Callable[..., Any]:
+    """The function with 64-bit types on, and a `vmap` rule that suits the device.
+
+    A GPU batches the models. A CPU loops over them, since one model's histograms stay in cache.
+    """
 
     @jax.custom_batching.custom_vmap
     def run(*args: Any) -> Any:
@@ -141,8 +144,15 @@ def _in_64_bits(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @run.def_vmap
     def batch(size: int, batched: list[Any], *args: Any) -> tuple[Any, Any]:
-        axes = jax.tree.map(lambda mapped: 0 if mapped else None, tuple(batched))
-        result = _in_64_bits(jax.vmap(function, axes, axis_size=size))(*args)
+        def one(index: Array, *args: Any) -> Any:
+            own = jax.tree.map(lambda mapped, a: a[index] if mapped else a, tuple(batched), args)
+            return function(*own)
+
+        def every(*args: Any) -> Any:
+            together = None if platform == "cpu" else size
+            return jax.lax.map(lambda index: one(index, *args), iota(size), batch_size=together)
+
+        result = _mappable(every, platform)(*args)
         return result, jax.tree.map(lambda _: True, result)
 
     return run

@@ -14,7 +14,7 @@ from pathlib import Path
 import jax
 import joblib
 
-SUITES = ("forests", "accuracy", "study", "information", "tables")
+SUITES = ("forests", "accuracy", "study", "information", "tables", "boosting")
 
 
 def main() -> None:
