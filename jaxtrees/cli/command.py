@@ -1,15 +1,12 @@
 """Check every job of a command, run them through Hydra, and report on those that finished."""
 
-import os
 import sys
-import time
+from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar
 
 import hydra
-import jax
-import platformdirs
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -18,12 +15,11 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from rich.console import Console
-from rich.progress import Progress, TextColumn
-from rich.text import Text
 
 from jaxtrees.cli.job import Job
+from jaxtrees.cli.running import admit, execute, prepare_process, shortfall
 from jaxtrees.report.build import build_report
-from jaxtrees.report.records import set_aside, write_record
+from jaxtrees.report.folder import Run
 
 _HERE = Path(__file__).resolve().parent
 #: A wheel carries `conf/` and `experiments/` in this package. A checkout has them at its top.
@@ -35,8 +31,10 @@ _CHOICES = ("-m", "--multirun", "experiment", "study", "data", "model", "model.m
 class Preflight(Callback):
     """Checks all jobs before the first one starts. Hydra ignores a callback's `Exception`s."""
 
-    #: Where the results go, once the checks have passed.
-    out: ClassVar[Path | None] = None
+    #: The run, once the checks have passed.
+    run: ClassVar[Run | None] = None
+    #: Keeps other commands out of its folder.
+    lock: ClassVar[ExitStack] = ExitStack()
 
     def on_run_start(self, config: DictConfig, **kwargs: Any) -> None:
         self._admit(config, None)
@@ -46,24 +44,17 @@ class Preflight(Callback):
 
     def _admit(self, config: DictConfig, sweep_of: str | None) -> None:
         try:
-            if sweep_of is None:
-                Job.of(config)
-            else:
-                for overrides in _expand(config):
-                    Job.of(hydra.compose(sweep_of, overrides))
-            out = Path(str(config.out))
-            out.mkdir(parents=True, exist_ok=True)
-            earlier = set_aside(out)
+            configs = [hydra.compose(sweep_of, job) for job in expand(config)] if sweep_of else []
+            local = not (sweep_of and "Slurm" in config.hydra.launcher._target_)
+            admitted = admit(configs or [config], Path(str(config.out)), sys.argv[1:], local)
+            Preflight.run, _ = self.lock.enter_context(admitted)
         except (ValueError, OSError, HydraException, OmegaConfBaseException) as error:
             raise SystemExit(f"jaxtrees: {error}") from error
         except Exception as error:
             raise SystemExit(f"jaxtrees: {type(error).__name__}: {error}") from error
-        if earlier:
-            print(f"Moved an earlier run's results to {earlier}", file=sys.stderr)
-        Preflight.out = out
 
 
-def _expand(config: DictConfig) -> list[list[str]]:
+def expand(config: DictConfig) -> list[list[str]]:
     """The overrides of each job of a sweep. The command line's replace an experiment's."""
     preset = [f"{key}={value}" for key, value in (config.hydra.sweeper.get("params") or {}).items()]
     choices = {}
@@ -87,52 +78,34 @@ def _is_one_path(override: Any) -> bool:
     return override.key_or_group == "out" or Path(override.get_value_string()).exists()
 
 
-def _prepare_process() -> None:
-    """A launcher's workers inherit neither JAX's config nor the import path."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        cache = platformdirs.user_cache_path("jaxtrees") / "xla"
-        jax.config.update("jax_compilation_cache_dir", str(cache))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+def register_experiments() -> None:
+    """Make each file of `experiments/` a choice of `experiment=`."""
+    for file in (ROOT / "experiments").glob("*.yaml"):
+        ConfigStore.instance().store(file.stem, OmegaConf.load(file), "experiment", "_global_")
 
 
 def _run_job(composed: DictConfig) -> None:
-    _prepare_process()
-    job, context = Job.of(composed), HydraConfig.get()
+    prepare_process()
+    context = HydraConfig.get()
     number = 0 if OmegaConf.is_missing(context.job, "num") else context.job.num
-    typed = [
-        text for text in context.overrides.task if not text.startswith(("out=", "experiment="))
-    ]
-    title, console, start = f"#{number} {' '.join(typed)}", Console(stderr=True), time.monotonic()
-    columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    with bar, jax.default_device(job.device):
-        task = bar.add_task(title[:50], total=None)
-        rows = job.study.run(
-            job.data,
-            job.model,
-            job.seed,
-            lambda done, of: bar.update(task, completed=done, total=of),
-        )
-    kind = job.device.device_kind
-    write_record(Path(context.runtime.output_dir), number, job.config, rows, kind)
-    seconds = time.monotonic() - start
-    console.print(Text(f"{title}: {seconds:.1f} s on {kind}, with any compilation"), soft_wrap=True)
+    execute(Job.of(composed), Path(context.runtime.output_dir), number, context.overrides.task)
 
 
 def main() -> None:
     """Run the command in `sys.argv`."""
-    _prepare_process()
+    prepare_process()
     given = [argument.split("=")[0].lstrip("+~") for argument in sys.argv[1:]]
     if not any(key in _CHOICES or key.startswith("-") for key in given):
         sys.argv.append("experiment=max_features")
-    for file in (ROOT / "experiments").glob("*.yaml"):
-        ConfigStore.instance().store(file.stem, OmegaConf.load(file), "experiment", "_global_")
-    Preflight.out = None
-    try:
-        hydra.main(str(ROOT / "conf"), "config", version_base="1.3")(_run_job)()
-    finally:
-        # Hydra skips its own closing callback when a job fails.
-        if Preflight.out is not None:
-            build_report(Preflight.out, Console())
+    register_experiments()
+    Preflight.run = None
+    with Preflight.lock:
+        try:
+            hydra.main(str(ROOT / "conf"), "config", version_base="1.3")(_run_job)()
+        finally:
+            # Hydra skips its own closing callback when a launcher fails, and on Ctrl-C.
+            if Preflight.run is not None:
+                build_report(Preflight.run, Console())
+    if Preflight.run is not None and (message := shortfall(Preflight.run)):
+        print(f"jaxtrees: {message}", file=sys.stderr)
+        raise SystemExit(1)

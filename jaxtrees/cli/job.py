@@ -1,6 +1,7 @@
 """Turn one composed config into typed, checked settings."""
 
 import difflib
+import hashlib
 import inspect
 import json
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
 from jaxtrees.base.arguments import whole
+from jaxtrees.cli.provenance import code_hash, versions
 from jaxtrees.datasets import Bundled, Data, File, Generated
 from jaxtrees.datasets.generators import PROBLEMS
 from jaxtrees.datasets.tables import BUNDLED
@@ -26,7 +28,7 @@ SCHEMAS: dict[str, dict[str, type]] = {
     "data": dict.fromkeys(PROBLEMS, Generated) | dict.fromkeys(BUNDLED, Bundled) | {"file": File},
 }
 #: Model parameters that take a user's own function.
-PLUGGABLE = ("criterion", "sampler")
+PLUGGABLE = ("criterion", "sampler", "loss", "learning_rate")
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,27 @@ class Job:
     data: Data
     model: Model
     seed: int
-    device: Any
     #: Every config key as it is typed, with its value.
     config: dict[str, Any]
+    #: What else the results depend on: the data's fingerprint, the code's hash and the versions.
+    provenance: dict[str, Any]
+
+    @property
+    def id(self) -> str:
+        """Jobs with one id give the same results."""
+        text = json.dumps([self.config, self.provenance], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+    def device(self) -> Any:
+        """Looked up on demand, since a cluster's login node may lack the GPU that its jobs get."""
+        name = self.config["device"]
+        try:
+            return jax.local_devices(backend=None if name == "auto" else name)[0]
+        except RuntimeError as error:
+            raise ValueError(
+                f"device={name}, but JAX finds no {name.upper()}. With an NVIDIA card, install "
+                f"jaxtrees[cuda13], or jaxtrees[cuda12] for an older driver. JAX says: {error}"
+            ) from error
 
     @classmethod
     def of(cls, composed: DictConfig) -> "Job":
@@ -50,13 +70,42 @@ class Job:
         keys = [str(key) for key in composed if key not in ("hydra", "out")]
         _check_keys("", keys, ["study", "data", "model", "seed", "device"])
         config: Any = OmegaConf.to_container(OmegaConf.masked_copy(composed, keys), resolve=True)
+        if config["device"] not in ("auto", "cpu", "gpu"):
+            raise ValueError(f"device must be auto, cpu or gpu, not {config['device']!r}.")
         study, data = (_typed(group, json.dumps(config[group])) for group in SCHEMAS)
         model = _model(config["model"])
         for key, value in study.check(data, model).items():
             if config["model"].get(key) == DEFAULT:
                 config["model"][key] = value
         seed = whole("seed", config["seed"], 0, 2**32 - 1)
-        return cls(study, data, model, seed, _device(config["device"]), dict(_flatten(config)))
+        provenance = {
+            # A generator's rows follow from its config, the seed and the code.
+            "data_fingerprint": getattr(data, "fingerprint", None),
+            "code_hash": code_hash(tuple(_targets(config))),
+            "versions": versions(),
+        }
+        return cls(study, data, model, seed, dict(_flatten(config)), provenance)
+
+
+def forget_inputs() -> None:
+    """Files and functions may have changed since this process's last run."""
+    for cached in (_typed, _plug_in, code_hash):
+        cached.cache_clear()
+
+
+def _is_import_path(value: Any) -> bool:
+    """Whether a value is like `mine.loss`, unlike `gini` or `0.1`."""
+    parts = value.replace(":", ".").split(".") if isinstance(value, str) else []
+    return len(parts) > 1 and all(part.isidentifier() for part in parts)
+
+
+def _targets(node: Any) -> Iterator[str]:
+    """Every name that a config imports."""
+    items = node.items() if isinstance(node, dict) else ()
+    for key, value in enumerate(node) if isinstance(node, list) else items:
+        if key in ("_target_", *PLUGGABLE) and _is_import_path(value):
+            yield value
+        yield from _targets(value)
 
 
 def _check_keys(group: str, given: Iterable[str], known: list[str]) -> None:
@@ -81,12 +130,12 @@ def _typed(group: str, text: str) -> Any:
 def _model(values: dict[str, Any]) -> Model:
     params = {key: value for key, value in values.items() if key != "name"}
     if "_target_" in params:
-        nested = {k: v for k, v in params.items() if isinstance(v, dict) and "_target_" in v}
+        nested = {k: v for k, v in params.items() if isinstance(v, dict | list)}
         return Model(values["name"], params | instantiate(nested, _convert_="all"))
     _check_keys("model.", params, Model(values["name"]).parameters())
     for key in PLUGGABLE:
         value = params.get(key)
-        if isinstance(value, dict) or (isinstance(value, str) and "." in value):
+        if isinstance(value, dict) or _is_import_path(value):
             node = value if isinstance(value, dict) else {"_target_": value}
             params[key] = _plug_in(f"model.{key}", json.dumps(node))
     return Model(values["name"], params)
@@ -114,18 +163,6 @@ def _plug_in(key: str, text: str) -> Any:
         # It still lacks its data, so it is the function itself rather than a factory.
         return partial(target, **arguments) if arguments else target
     return target(**arguments)
-
-
-def _device(name: Any) -> Any:
-    if name not in ("auto", "cpu", "gpu"):
-        raise ValueError(f"device must be auto, cpu or gpu, not {name!r}.")
-    try:
-        return jax.local_devices(backend=None if name == "auto" else name)[0]
-    except RuntimeError as error:
-        raise ValueError(
-            f"device={name}, but JAX finds no {name.upper()}. With an NVIDIA card, install "
-            f"jaxtrees[cuda13], or jaxtrees[cuda12] for an older driver. JAX says: {error}"
-        ) from error
 
 
 def _flatten(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

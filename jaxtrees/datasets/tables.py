@@ -1,6 +1,7 @@
 """Finite tables: scikit-learn's bundled sets, and users' files."""
 
 import difflib
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -64,6 +65,11 @@ class Bundled(_Finite):
         X, y = getattr(sklearn.datasets, f"load_{self.name}")(return_X_y=True, as_frame=True)
         return Labelled.of(X, y, classify=self.name != "diabetes")
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any value in the table."""
+        return hashlib.sha256(self.table.X.tobytes() + self.table.y.tobytes()).hexdigest()
+
 
 @dataclass(frozen=True, kw_only=True)
 class File(_Finite):
@@ -74,6 +80,11 @@ class File(_Finite):
     task: str = "auto"
     #: The decimal mark of a text file.
     decimal: str = "."
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any byte of the file."""
+        return file_digest(Path(str(self.path)).expanduser())
 
     @cached_property
     def table(self) -> Labelled:
@@ -101,6 +112,12 @@ class File(_Finite):
         if classify and pd.api.types.is_float_dtype(y) and not (y % 1).any():
             y = y.astype(np.int64)
         return Labelled.of(frame, y, classify)
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _holds_classes(y: pd.Series) -> bool:

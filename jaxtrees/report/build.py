@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from importlib import import_module
-from pathlib import Path
 from typing import Protocol, cast
 
 import matplotlib as mpl
@@ -14,7 +13,8 @@ from rich.table import Table
 from rich.text import Text
 
 from jaxtrees.report import style
-from jaxtrees.report.records import FIGURES, TABLE, Results, read_records, write_table
+from jaxtrees.report.folder import FIGURES, TABLE, Run
+from jaxtrees.report.records import Results, write_table
 from jaxtrees.studies import STUDIES
 
 
@@ -31,12 +31,12 @@ class Report(Protocol):
 REPORTS = {name: cast(Report, import_module(f"jaxtrees.report.{name}")) for name in STUDIES}
 
 
-def build_report(out: Path, console: Console) -> None:
+def build_report(run: Run, console: Console) -> None:
     """Report on the jobs that have finished, if any have."""
-    records = read_records(out)
+    out, records = run.out, run.records()
     if not records:
         return
-    write_table(out, Results.of(records))
+    write_table(out / TABLE, Results.of(records).table)
     for study in dict.fromkeys(record["config"]["study"] for record in records):
         results = Results.of([record for record in records if record["config"]["study"] == study])
         title = f"{study}: {style.data_caption(results.table)}"

@@ -1,16 +1,13 @@
 """One JSON file per finished job, from which every table and figure is built."""
 
 import json
-import platform
-from datetime import datetime
-from importlib.metadata import version
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-FORMAT = 1
-RECORDS, FIGURES, TABLE = "records", "figures", "results.csv"
+FORMAT = 2
 Record = dict[str, Any]
 
 
@@ -36,51 +33,34 @@ class Results(NamedTuple):
         return cls(configs.join(rows), swept)
 
 
-def write_record(
-    out: Path, job: int, config: dict[str, Any], rows: list[dict[str, Any]], device: str
-) -> None:
-    """Write the whole file or none of it."""
-    versions = {name: version(name) for name in ("jaxtrees", "jax", "numpy")}
-    record = {
-        "format": FORMAT,
-        "job": job,
-        "config": config,
-        "device": device,
-        "versions": versions | {"python": platform.python_version()},
-        "rows": rows,
-    }
-    path = out / RECORDS / f"{job}.json"
+def write_json(path: Path, content: Any) -> None:
+    """Write the whole file or none of it, even if the process or the machine dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".draft")
-    draft.write_text(json.dumps(record, indent=1), encoding="utf-8")
+    draft = path.with_suffix(f".{os.getpid()}.draft")
+    with draft.open("w", encoding="utf-8") as file:
+        json.dump(content, file, indent=1)
+        file.flush()
+        os.fsync(file.fileno())
     draft.replace(path)
 
 
-def read_records(out: Path) -> list[Record]:
-    """The records of a run's finished jobs, in order."""
-    files = (out / RECORDS).glob("*.json")
-    return sorted((json.loads(f.read_text("utf-8")) for f in files), key=lambda r: r["job"])
-
-
-def set_aside(out: Path) -> Path | None:
-    """Move an earlier run's results out of the way, and say where they went."""
-    earlier = [out / name for name in (RECORDS, FIGURES, TABLE) if (out / name).exists()]
-    if not earlier:
+def read_json(path: Path) -> Record | None:
+    """None if the file is absent, damaged or of another format."""
+    try:
+        content = json.loads(path.read_text("utf-8"))
+    except (FileNotFoundError, ValueError):
         return None
-    folder = out / "earlier" / datetime.now().strftime("%Y-%m-%d_%H-%M-%S.%f")
-    folder.mkdir(parents=True)
-    for path in earlier:
-        path.rename(folder / path.name)
-    return folder
+    return content if isinstance(content, dict) and content.get("format") == FORMAT else None
 
 
-def write_table(out: Path, results: Results) -> None:
-    """Write `results.csv`. Text that a spreadsheet would run as a formula gets a leading quote."""
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write a CSV file. Text that a spreadsheet would run as a formula gets a leading quote."""
 
     def inert(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
-    table = results.table.copy()
+    table = table.copy()
     for name in [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]:
         table[name] = pd.array([inert(cell) for cell in table[name]], dtype=object)
-    table.to_csv(out / TABLE, index=False)
+    path.parent.mkdir(exist_ok=True)
+    table.rename(columns=inert).to_csv(path, index=False)

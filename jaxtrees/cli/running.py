@@ -1,0 +1,96 @@
+"""Admit a run's jobs to its folder, and run those that have no record yet."""
+
+import os
+import shlex
+import sys
+import time
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import jax
+import platformdirs
+from omegaconf import DictConfig
+from rich.console import Console
+from rich.progress import Progress, TextColumn
+from rich.text import Text
+
+from jaxtrees.cli.job import Job, forget_inputs
+from jaxtrees.datasets import File
+from jaxtrees.report.folder import Run, failure_path, read_record, write_record
+
+
+def prepare_process() -> None:
+    """A launcher's workers inherit neither JAX's config nor the import path."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    if jax.config.jax_compilation_cache_dir is None:
+        cache = platformdirs.user_cache_path("jaxtrees") / "xla"
+        jax.config.update("jax_compilation_cache_dir", os.fspath(cache))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+@contextmanager
+def admit(
+    configs: list[DictConfig], out: Path, arguments: list[str], local: bool = True
+) -> Iterator[tuple[Run, list[Job]]]:
+    """Check every job, then hold the folder. `local` jobs need their device on this machine."""
+    forget_inputs()
+    jobs = [Job.of(config) for config in configs]
+    for job in jobs if local else ():
+        job.device()
+    run = Run(out, [job.id for job in jobs], shlex.join(["jaxtrees", *arguments]))
+    inputs = [Path(str(job.data.path)) for job in jobs if isinstance(job.data, File)]
+    with run.claim(inputs) as earlier:
+        if earlier:
+            _say(f"Moved the results of another config, data or code to {earlier}")
+        if done := len(jobs) - len(run.missing()):
+            _say(f"Resuming: {done} of {len(jobs)} jobs have finished already.")
+        elif len(jobs) > 1:
+            _say(f"{len(jobs)} jobs. To resume them if they stop, repeat this with out={out}")
+        yield run, jobs
+
+
+def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
+    """Leave a record, or a traceback if the job fails."""
+    if read_record(out, job.id) is not None:
+        return
+    typed = [text for text in overrides if not text.startswith(("out=", "experiment="))]
+    title, console, start = f"#{number} {' '.join(typed)}", Console(stderr=True), time.monotonic()
+    columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    try:
+        with bar, jax.default_device(job.device()):
+            task = bar.add_task(title[:50], total=None)
+            rows = job.study.run(
+                job.data,
+                job.model,
+                job.seed,
+                lambda done, of: bar.update(task, completed=done, total=of),
+            )
+        kind = job.device().device_kind
+        record = {"config": job.config, "seed": job.seed, **job.provenance, "device": kind}
+        write_record(out, job.id, record | {"rows": rows})
+    except Exception as error:
+        path = failure_path(out, job.id)
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"{title}\n{traceback.format_exc()}", "utf-8")
+        _say(f"{title} failed. {type(error).__name__}: {error}\nThe traceback is in {path}")
+    else:
+        _say(f"{title}: {time.monotonic() - start:.1f} s on {kind}, with any compilation")
+
+
+def shortfall(run: Run) -> str | None:
+    """What to tell the user if some jobs have no results."""
+    missing = run.missing()
+    if not missing:
+        return None
+    return (
+        f"{len(missing)} of {len(run.jobs)} jobs did not finish: "
+        f"{', '.join(f'#{n}' for n in missing)}. To run only those, repeat this with out={run.out}"
+    )
+
+
+def _say(text: str) -> None:
+    Console(stderr=True).print(Text(text), soft_wrap=True)
