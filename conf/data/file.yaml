@@ -1,7 +1,14 @@
 name: file
-path: ???  # CSV or Parquet
+path: ???  # CSV, TSV, Parquet or xlsx
 target: ???  # the column to predict
 task: auto  # auto, classification or regression
+drop: []  # columns to leave out, such as identifiers
+categorical: []  # columns that hold levels, though they look like numbers or dates
+sheet: null  # needed if a workbook has several
+header_row: 1  # rows above it are skipped
+footer_rows: null  # rows to skip at the end, such as totals
 decimal: .
+thousands: null
+date_format: null  # such as %d/%m/%Y; dates that start with their year need none
 n_train: null
 n_test: null

@@ -50,6 +50,10 @@ class Job:
         text = json.dumps([self.config, self.provenance], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:20]
 
+    def columns(self) -> list[dict[str, Any]]:
+        """How each column of a user's file was read."""
+        return self.data.summary() if isinstance(self.data, File) else []
+
     def device(self) -> Any:
         """Looked up on demand, since a cluster's login node may lack the GPU that its jobs get."""
         name = self.config["device"]

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import jax
+import pandas as pd
 import platformdirs
 from omegaconf import DictConfig
 from rich.console import Console
@@ -18,6 +19,7 @@ from rich.text import Text
 
 from jaxtrees.cli.job import Job, forget_inputs
 from jaxtrees.datasets import File
+from jaxtrees.report.build import terminal_table
 from jaxtrees.report.folder import Run, failure_path, read_record, write_record
 
 
@@ -41,7 +43,11 @@ def admit(
     for job in jobs if local else ():
         job.device()
     run = Run(out, [job.id for job in jobs], shlex.join(["jaxtrees", *arguments]))
-    inputs = [Path(str(job.data.path)) for job in jobs if isinstance(job.data, File)]
+    files = {id(job.data): (job.data, job) for job in jobs if isinstance(job.data, File)}
+    for file, job in files.values():
+        title = f"How {file.path} was read: {len(file.raw):,} rows"
+        Console(stderr=True).print(terminal_table(title, pd.DataFrame(job.columns())))
+    inputs = [file.location for file, _ in files.values()]
     with run.claim(inputs) as earlier:
         if earlier:
             _say(f"Moved the results of another config, data or code to {earlier}")
@@ -71,7 +77,7 @@ def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
             )
         kind = job.device().device_kind
         record = {"config": job.config, "seed": job.seed, **job.provenance, "device": kind}
-        write_record(out, job.id, record | {"rows": rows})
+        write_record(out, job.id, record | {"columns": job.columns(), "rows": rows})
     except Exception as error:
         path = failure_path(out, job.id)
         path.parent.mkdir(exist_ok=True)

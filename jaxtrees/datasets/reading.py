@@ -1,102 +1,124 @@
-"""Read a user's table, and refuse one whose numbers would silently become text."""
+"""Read a user's table, and refuse one whose columns would silently change their type."""
 
 import csv
-import io
+import difflib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
-import charset_normalizer
 import pandas as pd
 import pyarrow
 
-from jaxtrees.columns.numerals import is_plain, stray_cell
+from jaxtrees.base.arguments import whole
+from jaxtrees.datasets.cells import sheet_cells, text_cells
+from jaxtrees.datasets.values import Notation, as_levels
 
-#: Cells that stand for a missing value. "None" and "null" are left out: they name real levels.
-_BLANKS = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "?")
+_UNREADABLE = (
+    *(OSError, csv.Error, pd.errors.ParserError, pd.errors.EmptyDataError),
+    *(pyarrow.ArrowException, BadZipFile, ParseError, KeyError),
+)
+_TOTAL = r"(?i)(grand |sub-? ?)?(totals?|sum|average|mean):?"
 
 
-def read_table(path: Path, decimal: str = ".") -> pd.DataFrame:
-    """A table whose index holds row numbers as a spreadsheet shows them, the header being row 1."""
-    if decimal not in (".", ","):
-        raise ValueError(f"data.decimal must be '.' or ',', not {decimal!r}.")
-    try:
-        frame = (
-            _read_parquet(path) if path.suffix.lower() in (".parquet", ".pq") else _read_text(path)
+@dataclass(frozen=True, kw_only=True)
+class Source(Notation):
+    """A CSV, TSV, Parquet or xlsx file, and where its table lies."""
+
+    path: str
+    #: Needed if a workbook has several.
+    sheet: str | None = None
+    #: Rows above this one are skipped.
+    header_row: int = 1
+    #: Rows to skip at the end, such as totals. None refuses a last row that looks like one.
+    footer_rows: int | None = None
+    #: Columns that hold levels, even if they look like numbers or dates.
+    categorical: Sequence[str] | str = ()
+
+    @property
+    def location(self) -> Path:
+        return Path(str(self.path)).expanduser()
+
+    def cells(self) -> pd.DataFrame:
+        """The named columns, untyped. The index holds row numbers as a spreadsheet shows them."""
+        self.check_notation()
+        path, first = self.location, whole("data.header_row", self.header_row, 1)
+        suffix = path.suffix.lower()
+        if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
+            raise ValueError(f"Cannot read {path}: save it as .xlsx or .csv.")
+        try:
+            if suffix in (".parquet", ".pq"):
+                frame = pd.read_parquet(path).rename(columns=str)
+                frame = frame.set_axis(range(2, len(frame) + 2))
+            elif suffix in (".xlsx", ".xlsm"):
+                frame = self._name_columns(sheet_cells(path, first, self.sheet, self.decimal))
+            else:
+                frame = self._name_columns(text_cells(path, first))
+        except _UNREADABLE as error:
+            raise ValueError(f"Cannot read {path}: {str(error).strip()}") from error
+        frame = frame.iloc[
+            : max(len(frame) - whole("data.footer_rows", self.footer_rows or 0, 0), 0)
+        ]
+        if frame.empty:
+            raise ValueError(f"{path} has no rows of data.")
+        if frame.columns.has_duplicates:
+            twice = frame.columns[frame.columns.duplicated()][0]
+            raise ValueError(f"{path} has two columns named {twice!r}.")
+        return frame
+
+    def typed(self, cells: pd.DataFrame, text: Collection[str] = ()) -> pd.DataFrame:
+        """Numbers, dates and levels. The columns in `text` stay as they are written."""
+        levels = {*text, *listed(self.categorical)}
+        return pd.DataFrame(
+            {
+                name: as_levels(column)
+                if name in levels
+                else self.parse(f"{self.path}, column {name!r}", column)
+                for name, column in cells.items()
+            }
         )
-    except (
-        OSError,
-        pyarrow.ArrowException,
-        pd.errors.ParserError,
-        pd.errors.EmptyDataError,
-    ) as error:
-        raise ValueError(f"Cannot read {path}: {str(error).strip()}") from error
-    if frame.empty:
-        raise ValueError(f"{path} has no rows of data.")
-    if frame.columns.has_duplicates:
-        raise ValueError(
-            f"{path} has two columns named {frame.columns[frame.columns.duplicated()][0]!r}."
-        )
-    return pd.DataFrame(
-        {
-            name: _typed(f"{path}, column {name!r}", column, decimal)
-            for name, column in frame.items()
-        }
-    )
+
+    def require(self, names: Iterable[str], columns: Iterable[str]) -> None:
+        """Raise a ValueError that suggests the nearest column, if one is absent."""
+        known = list(columns)
+        for name in names:
+            if name not in known:
+                (nearest,) = difflib.get_close_matches(name, known, 1, 0)
+                alike = [other for other in known if other.casefold() == name.casefold()]
+                raise ValueError(
+                    f"{self.path} has no column {name!r}. Did you mean {[*alike, nearest][0]!r}?"
+                )
+
+    def _name_columns(self, cells: pd.DataFrame) -> pd.DataFrame:
+        cells = cells.apply(lambda column: column.fillna("").str.strip())
+        # Spreadsheets save rows and columns that were once formatted, though they hold nothing.
+        filled = cells != ""
+        cells = cells.loc[filled.any(axis=1), filled.any()]
+        if len(cells) < 2:
+            return pd.DataFrame()
+        names, body = cells.iloc[0], cells.iloc[1:]
+        for place, name in enumerate(names, 1):
+            if not name:
+                raise ValueError(
+                    f"{self.path}, row {cells.index[0]}: column {place} has no name. Remove a "
+                    "column of row numbers; if a title is above the header, set data.header_row."
+                )
+        repeated = body.eq(names).all(axis=1)
+        if repeated.any():
+            raise ValueError(f"{self.path}, row {repeated.idxmax()}: the header is repeated.")
+        last = body.iloc[-1]
+        for place in last.index[last.str.fullmatch(_TOTAL)] if self.footer_rows is None else ():
+            if (body[place] == last[place]).sum() == 1:
+                raise ValueError(
+                    f"{self.path}, column {names[place]!r}, row {last.name}: {last[place]!r} looks "
+                    "like a row of totals. Skip it with data.footer_rows=1, or keep it with 0."
+                )
+        return body.set_axis(list(names), axis=1)
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    frame = pd.read_parquet(path).rename(columns=str)
-    return frame.set_axis(range(2, len(frame) + 2))
-
-
-def _read_text(path: Path) -> pd.DataFrame:
-    match = charset_normalizer.from_path(
-        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-    ).best()
-    if match is None:
-        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
-    text = str(match)
-    skipped = text[: len(text) - len(text.lstrip())].count("\n")
-    header = text.lstrip().split("\n", 1)[0].split("\r", 1)[0]
-    delimiter = max(",;\t|", key=lambda mark: len(next(csv.reader([header], delimiter=mark), [])))
-    cells = pd.read_csv(
-        io.StringIO(text, newline=None),
-        sep=delimiter,
-        header=None,
-        dtype="string[pyarrow]",
-        na_filter=False,
-        skiprows=skipped,
-        skip_blank_lines=False,
-        skipinitialspace=delimiter != "\t",
-    ).apply(lambda column: column.fillna("").str.strip())
-    cells.index += skipped + 1
-    # Spreadsheets save rows and columns that were once formatted, though they hold nothing.
-    filled = cells != ""
-    cells = cells.loc[filled.any(axis=1), filled.any()]
-    names = cells.iloc[0] if len(cells) else []
-    for place, name in enumerate(names, 1):
-        if not name:
-            raise ValueError(
-                f"{path}, row {cells.index[0]}: column {place} has no name. The first row must "
-                "name every column, with no title above it and no column of row numbers."
-            )
-    return cells.iloc[1:].set_axis(list(names), axis=1)
-
-
-def _typed(where: str, column: pd.Series, decimal: str) -> pd.Series:
-    """Text becomes numbers if every cell is one, and is refused if most cells look like one."""
-    if not pd.api.types.is_string_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype):
-        return column
-    text = column.astype("string[pyarrow]")
-    text = text.mask(text.isin(_BLANKS))
-    plain = text.str.translate(str.maketrans(",.", ".,")) if decimal == "," else text
-    if is_plain(plain).all():
-        return plain.astype("float64")
-    if text.str.lower().dropna().isin(["true", "false"]).all():
-        return text.str.lower().eq("true").astype("float64")
-    row = stray_cell(plain)
-    if row is not None:
-        hint = " If the comma is a decimal mark, add data.decimal=\"','\"." * ("," in plain[row])
-        raise ValueError(
-            f"{where}, row {row}: {text[row]!r} is not a plain number, unlike its column.{hint}"
-        )
-    return text
+def listed(names: Sequence[str] | str | None) -> list[str]:
+    """A key that takes one column name or a list of them."""
+    if names is None:
+        return []
+    return [str(name) for name in (names if isinstance(names, list | tuple) else [names])]

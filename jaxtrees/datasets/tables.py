@@ -1,11 +1,11 @@
 """Finite tables: scikit-learn's bundled sets, and users' files."""
 
-import difflib
 import hashlib
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,8 @@ from jaxtyping import Float, Shaped
 
 from jaxtrees.base.arguments import whole
 from jaxtrees.columns import Schema
-from jaxtrees.datasets.reading import read_table
+from jaxtrees.datasets.reading import Source, listed
+from jaxtrees.datasets.values import describe
 from jaxtrees.estimators.targets import as_numbers, encode_labels
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
@@ -72,46 +73,71 @@ class Bundled(_Finite):
 
 
 @dataclass(frozen=True, kw_only=True)
-class File(_Finite):
-    """A CSV or Parquet file with a header row. Every column but the target is a feature."""
+class File(_Finite, Source):
+    """A table with a header row. Every column but the target is a feature, unless it is dropped."""
 
-    path: str
-    target: str
+    #: None for rows that are yet to be predicted.
+    target: str | None
     task: str = "auto"
-    #: The decimal mark of a text file.
-    decimal: str = "."
+    drop: Sequence[str] | str = ()
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes with any byte of the file."""
-        return file_digest(Path(str(self.path)).expanduser())
+        return file_digest(self.location)
+
+    @cached_property
+    def raw(self) -> pd.DataFrame:
+        """Every column, before it gets its type."""
+        cells = self.cells()
+        self.require([*listed(self.target), *listed(self.drop), *listed(self.categorical)], cells)
+        return cells
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """The features and the target."""
+        if str(self.target) in listed(self.drop):
+            raise ValueError(f"data.drop names the target, {self.target!r}.")
+        return self.typed(self.raw.drop(columns=listed(self.drop)))
 
     @cached_property
     def table(self) -> Labelled:
+        return Labelled.of(*self.examples())
+
+    def examples(self, without: Collection[str] = ()) -> tuple[pd.DataFrame, pd.Series, bool]:
+        """The features, the target, and whether it holds classes."""
         if self.task not in ("auto", "classification", "regression"):
             raise ValueError(
                 f"data.task must be auto, classification or regression, not {self.task!r}."
             )
-        frame, target = (
-            read_table(Path(str(self.path)).expanduser(), self.decimal),
-            str(self.target),
-        )
-        if target not in frame:
-            nearest = difflib.get_close_matches(target, frame.columns, 1, 0)
-            raise ValueError(f"{self.path} has no column {target!r}. Did you mean {nearest[0]!r}?")
-        for name, column in frame.items():
-            where = f"{self.path}, column {name!r}"
-            if pd.api.types.is_float_dtype(column) and np.isinf(column).any():
-                raise ValueError(
-                    f"{where}, row {np.isinf(column).idxmax()}: the value is infinite."
-                )
-            if name == target and column.isna().any():
-                raise ValueError(f"{where}, row {column.isna().idxmax()}: the value is missing.")
-        y = frame.pop(target)
+        if self.target is None:
+            raise ValueError("Give a value for data.target.")
+        y = self.complete(self.frame[str(self.target)])
         classify = _holds_classes(y) if self.task == "auto" else self.task == "classification"
         if classify and pd.api.types.is_float_dtype(y) and not (y % 1).any():
             y = y.astype(np.int64)
-        return Labelled.of(frame, y, classify)
+        X = self.frame.drop(columns=[y.name, *without], errors="ignore")
+        if X.empty:
+            raise ValueError(f"{self.path} has no column to predict {y.name!r} from.")
+        return X, y, classify
+
+    def complete(self, column: pd.Series) -> pd.Series:
+        """Refuse a column that has a blank."""
+        if column.isna().any():
+            raise ValueError(
+                f"{self.path}, column {column.name!r}, row {column.isna().idxmax()}: the value is "
+                "missing."
+            )
+        return column
+
+    def summary(self, frame: pd.DataFrame | None = None) -> list[dict[str, Any]]:
+        """How each column of the file was read into `frame`, which is by default its own."""
+        frame = self.frame if frame is None else frame
+        unused = {"read as": "not used", "blanks": "", "distinct": "", "values": ""}
+        rows = {name: describe(frame[name]) if name in frame else unused for name in self.raw}
+        if self.target is not None:
+            rows[str(self.target)]["read as"] += " (target)"
+        return [{"column": name, **row} for name, row in rows.items()]
 
 
 def file_digest(path: Path) -> str:

@@ -40,17 +40,18 @@ def build_report(run: Run, console: Console) -> None:
     for study in dict.fromkeys(record["config"]["study"] for record in records):
         results = Results.of([record for record in records if record["config"]["study"] == study])
         title = f"{study}: {style.data_caption(results.table)}"
-        console.print(_terminal_table(title, REPORTS[study].summary(results)))
+        console.print(terminal_table(title, REPORTS[study].summary(results)))
         with mpl.rc_context(style.STYLE):
             for name, figure in REPORTS[study].figures(results):
                 style.save(figure, out / FIGURES, name)
     console.print(Text(f"Wrote {out / TABLE} and {out / FIGURES}"), soft_wrap=True)
 
 
-def _terminal_table(title: str, summary: pd.DataFrame) -> Table:
+def terminal_table(title: str, summary: pd.DataFrame) -> Table:
+    """Every cell is shown as plain text."""
     table = Table(title=Text(title), box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
     for name in summary.columns:
         table.add_column(Text(name), justify="right", overflow="fold")
     for row in summary.to_numpy():
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(str(cell)) for cell in row))
     return table
