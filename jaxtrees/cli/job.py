@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from functools import cache, partial
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -18,8 +19,8 @@ from jaxtrees.base.arguments import whole
 from jaxtrees.cli.provenance import code_hash, versions
 from jaxtrees.datasets import Bundled, Data, File, Generated
 from jaxtrees.datasets.generators import PROBLEMS
-from jaxtrees.datasets.tables import BUNDLED
-from jaxtrees.studies import STUDIES, Model, Study
+from jaxtrees.datasets.tables import BUNDLED, file_digest
+from jaxtrees.studies import STUDIES, Model, PredictStudy, Study
 from jaxtrees.studies.models import DEFAULT
 
 #: The type that each `name` in a config group stands for.
@@ -52,7 +53,15 @@ class Job:
 
     def columns(self) -> list[dict[str, Any]]:
         """How each column of a user's file was read."""
-        return self.data.summary() if isinstance(self.data, File) else []
+        if not isinstance(self.data, File):
+            return []
+        frame = self.study.read(self.data) if isinstance(self.study, PredictStudy) else None
+        return self.data.summary(frame)
+
+    def inputs(self) -> list[Path]:
+        """The files that the job reads."""
+        parts = (self.data, self.study)
+        return [part.location for part in parts if isinstance(part, File | PredictStudy)]
 
     def device(self) -> Any:
         """Looked up on demand, since a cluster's login node may lack the GPU that its jobs get."""
@@ -68,6 +77,9 @@ class Job:
     @classmethod
     def of(cls, composed: DictConfig) -> "Job":
         """Raise a ValueError that names the first mistake."""
+        predicts = OmegaConf.select(composed, "study.name") == "predict"
+        if predicts and OmegaConf.is_missing(composed.data, "target"):
+            composed.data.target = None
         missing = sorted(key for key in OmegaConf.missing_keys(composed) if "hydra" not in key)
         if missing:
             raise ValueError(f"Give a value for {' and '.join(missing)}.")
@@ -88,6 +100,10 @@ class Job:
             "code_hash": code_hash(tuple(_targets(config))),
             "versions": versions(),
         }
+        if predicts:
+            # The model is the saved one, whatever this group says.
+            del config["model"]
+            provenance["model_fingerprint"] = file_digest(study.location)
         return cls(study, data, model, seed, dict(_flatten(config)), provenance)
 
 

@@ -47,8 +47,7 @@ def admit(
     for file, job in files.values():
         title = f"How {file.path} was read: {len(file.raw):,} rows"
         Console(stderr=True).print(terminal_table(title, pd.DataFrame(job.columns())))
-    inputs = [file.location for file, _ in files.values()]
-    with run.claim(inputs) as earlier:
+    with run.claim([path for job in jobs for path in job.inputs()]) as earlier:
         if earlier:
             _say(f"Moved the results of another config, data or code to {earlier}")
         if done := len(jobs) - len(run.missing()):
@@ -77,7 +76,12 @@ def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
             )
         kind = job.device().device_kind
         record = {"config": job.config, "seed": job.seed, **job.provenance, "device": kind}
-        write_record(out, job.id, record | {"columns": job.columns(), "rows": rows})
+        write_record(
+            out,
+            job.id,
+            record | {"columns": job.columns(), "rows": rows},
+            getattr(rows, "files", {}),
+        )
     except Exception as error:
         path = failure_path(out, job.id)
         path.parent.mkdir(exist_ok=True)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import sklearn.datasets
-from jaxtyping import Float, Shaped
+from jaxtyping import Float, Int, Shaped
 
 from jaxtrees.base.arguments import whole
-from jaxtrees.columns import Schema
+from jaxtrees.columns import MISSING_LEVEL, Schema
 from jaxtrees.datasets.reading import Source, listed
 from jaxtrees.datasets.values import describe
 from jaxtrees.estimators.targets import as_numbers, encode_labels
@@ -39,6 +39,16 @@ class Labelled(NamedTuple):
         schema, matrix = Schema.learn(X)
         classes, target = encode_labels(y, len(X)) if classify else (None, as_numbers(y, len(X)))
         return cls(matrix, target, classes, schema)
+
+    def features(self, rows: Int[np.ndarray, " picked"]) -> pd.DataFrame:
+        """Some rows under their columns' names. A category has only the codes that they hold."""
+        frame = pd.DataFrame(self.X[rows], columns=[column.name for column in self.schema.columns])
+        for name in frame.columns[self.schema.levels > 0]:
+            codes = frame[name].astype(np.int64)
+            frame[name] = codes.astype("category").cat.set_categories(
+                np.setdiff1d(codes, MISSING_LEVEL)
+            )
+        return frame
 
 
 @dataclass(frozen=True, kw_only=True)

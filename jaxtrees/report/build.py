@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from jaxtrees.report import style
-from jaxtrees.report.folder import FIGURES, TABLE, Run
+from jaxtrees.report.folder import FIGURES, FILES, TABLE, Run
 from jaxtrees.report.records import Results, write_table
 from jaxtrees.studies import STUDIES
 
@@ -36,6 +36,10 @@ def build_report(run: Run, console: Console) -> None:
     out, records = run.out, run.records()
     if not records:
         return
+    files = [run.publish(record) for record in records]
+    for record, names in zip(records, files, strict=True):
+        if names:
+            record["rows"] = [row | {"file": names[0]} for row in record["rows"]]
     write_table(out / TABLE, Results.of(records).table)
     for study in dict.fromkeys(record["config"]["study"] for record in records):
         results = Results.of([record for record in records if record["config"]["study"] == study])
@@ -44,7 +48,9 @@ def build_report(run: Run, console: Console) -> None:
         with mpl.rc_context(style.STYLE):
             for name, figure in REPORTS[study].figures(results):
                 style.save(figure, out / FIGURES, name)
-    console.print(Text(f"Wrote {out / TABLE} and {out / FIGURES}"), soft_wrap=True)
+    named = [name for names in files for name in names] if len(records) == 1 else [FILES]
+    written = [str(out / name) for name in (TABLE, FIGURES, *named) if (out / name).exists()]
+    console.print(Text(f"Wrote {', '.join(written)}"), soft_wrap=True)
 
 
 def terminal_table(title: str, summary: pd.DataFrame) -> Table:

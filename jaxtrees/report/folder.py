@@ -1,29 +1,51 @@
 """A run's folder: which jobs belong in it, which have finished, and what must make way."""
 
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 from filelock import FileLock, Timeout
 
-from jaxtrees.report.records import FORMAT, Record, read_json, write_json
+from jaxtrees.estimators.storage import save
+from jaxtrees.report.records import FORMAT, Record, read_json, write_json, write_table
 
 RECORDS, FIGURES, TABLE, PLAN = "records", "figures", "results.csv", "run.json"
+FILES = "files"
 #: What is built from the records.
-_PRODUCTS = (FIGURES, TABLE, PLAN)
+_PRODUCTS = (FIGURES, FILES, TABLE, PLAN)
 
 
 def read_record(out: Path, job_id: str) -> Record | None:
-    """None unless the job has finished."""
-    return read_json(out / RECORDS / f"{job_id}.json")
+    """None unless the job has finished, and its files are still there."""
+    record = read_json(out / RECORDS / f"{job_id}.json")
+    if record and all(_kept(out, job_id, name).is_file() for name in record["files"]):
+        return record
+    return None
 
 
-def write_record(out: Path, job_id: str, record: Record) -> None:
-    """Mark a job as finished."""
-    write_json(out / RECORDS / f"{job_id}.json", {"format": FORMAT, **record})
+def write_record(out: Path, job_id: str, record: Record, files: dict[str, Any]) -> None:
+    """Store a job's tables and models, and only then mark it as finished."""
+    (out / RECORDS).mkdir(exist_ok=True)
+    for name, content in files.items():
+        path = _kept(out, job_id, name)
+        if isinstance(content, pd.DataFrame):
+            write_table(path, content)
+        else:
+            save(content, path)
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+    write_json(out / RECORDS / f"{job_id}.json", {"format": FORMAT, **record, "files": list(files)})
     failure_path(out, job_id).unlink(missing_ok=True)
+
+
+def _kept(out: Path, job_id: str, name: str) -> Path:
+    return out / RECORDS / f"{job_id}.{name}"
 
 
 def failure_path(out: Path, job_id: str) -> Path:
@@ -50,6 +72,17 @@ class Run:
         """The numbers of the jobs that have not finished."""
         return [n for n, job in enumerate(self.jobs) if read_record(self.out, job) is None]
 
+    def publish(self, record: Record) -> list[str]:
+        """Copy a job's files to names that people can type, and return those, relative to `out`."""
+        number = f"_{record['job']}" if len(self.jobs) > 1 else ""
+        names = [
+            f"{FILES}/{Path(name).stem}{number}{Path(name).suffix}" for name in record["files"]
+        ]
+        for name, public in zip(record["files"], names, strict=True):
+            (self.out / FILES).mkdir(exist_ok=True)
+            shutil.copyfile(_kept(self.out, record["id"], name), self.out / public)
+        return names
+
     @property
     def _distinct(self) -> list[str]:
         return list(dict.fromkeys(self.jobs))
@@ -57,8 +90,9 @@ class Run:
     @contextmanager
     def claim(self, inputs: list[Path]) -> Iterator[Path | None]:
         """Keep other commands out. Yield the folder to which another run's results were moved."""
+        owned = [self.out.resolve() / name for name in (RECORDS, *_PRODUCTS)]
         for path in inputs:
-            if any(path.resolve().is_relative_to(self.out.resolve() / own) for own in _PRODUCTS):
+            if any(path.resolve().is_relative_to(own) for own in owned):
                 raise ValueError(f"This run would replace {path}, its input. Choose another out.")
         self.out.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.out / ".lock", timeout=0)

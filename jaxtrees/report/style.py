@@ -39,6 +39,11 @@ def short(key: str) -> str:
     return key.split(".", 1)[-1]
 
 
+def clipped(name: str, width: int = 32) -> str:
+    """A user's name for something, cut to fit beside an axis."""
+    return name if len(name) <= width else f"{name[: width - 1]}…"
+
+
 def label(row: pd.Series, keys: Iterable[str]) -> str:
     """Name a job by the values that set it apart."""
     return ", ".join(f"{short(key)} = {row[key]}" for key in keys if row[key] == row[key])
@@ -48,8 +53,9 @@ def data_caption(table: pd.DataFrame, sizes: bool = True) -> str:
     """The data sets and training sizes behind a figure."""
     paths = table.get("data.path", table["data"]).fillna(table["data"])
     names = ", ".join(dict.fromkeys(Path(str(path)).name for path in paths))
-    rows = ", ".join(f"{size:,}" for size in sorted(set(table["n_train"])))
-    return f"{names}; training sets of {rows} rows" if sizes else names
+    counts = [f"{size:,.0f}" for size in sorted(set(table.get("n_train", ())))]
+    rows = ", ".join(counts) if len(counts) <= 4 else f"{counts[0]} to {counts[-1]}"
+    return f"{names}; training sets of {rows} rows" if sizes and counts else names
 
 
 def save(figure: Figure, folder: Path, name: str) -> None:

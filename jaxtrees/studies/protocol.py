@@ -10,6 +10,15 @@ from jaxtrees.studies.models import Model
 Progress = Callable[[int, int], None]
 
 
+class Findings(list[dict[str, Any]]):
+    """Result rows that come with files. A study that has none returns a plain list."""
+
+    def __init__(self, rows: list[dict[str, Any]], files: dict[str, Any]) -> None:
+        super().__init__(rows)
+        #: A DataFrame or a fitted estimator for each file name.
+        self.files = files
+
+
 class Study(Protocol):
     """A frozen dataclass whose fields are the keys of `conf/study/<name>.yaml`."""
 
@@ -22,4 +31,4 @@ class Study(Protocol):
     def run(
         self, data: Data, model: Model, seed: int = 0, progress: Progress = ...
     ) -> list[dict[str, Any]]:
-        """Result rows of plain numbers and text. Each has `n_train`, which captions show."""
+        """Result rows of plain numbers and text. Captions show their `n_train`."""

@@ -1,0 +1,2 @@
+name: predict
+saved: null  # the model file that study=fit wrote

@@ -1,0 +1,100 @@
+"""Apply a saved model to the rows of a file."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import jaxtrees
+from jaxtrees.columns import NEW_LEVEL
+from jaxtrees.datasets import Data, File
+from jaxtrees.datasets.reading import listed
+from jaxtrees.studies.metrics import Answers
+from jaxtrees.studies.models import Model
+from jaxtrees.studies.protocol import Findings, Progress
+
+PREDICTIONS_FILE = "predictions.csv"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictStudy:
+    """Columns are found by name, and read as the model's training table had them."""
+
+    name: str = "predict"
+    #: A file from `study=fit` or `jaxtrees.save`.
+    saved: str | None = None
+
+    @property
+    def location(self) -> Path:
+        if self.saved is None:
+            raise ValueError("Give a value for study.saved: the file that study=fit wrote.")
+        return Path(str(self.saved)).expanduser()
+
+    @cached_property
+    def estimator(self) -> Any:
+        estimator = jaxtrees.load(self.location)
+        if not (hasattr(estimator, "predict") and hasattr(estimator, "feature_names_in_")):
+            raise ValueError(f"{self.saved} is not a predictor that was fitted on named columns.")
+        return estimator
+
+    def check(self, data: Data, model: Model) -> dict[str, Any]:
+        """Raise a ValueError if the study cannot run. `model` plays no part."""
+        X, y = self._examples(data)
+        self.estimator.encode(X)
+        if y is not None:
+            self.estimator.encode_targets(y, len(y))
+        return {}
+
+    def run(
+        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
+    ) -> Findings:
+        """One row, which has scores if `data.target` is given."""
+        (X, y), estimator = self._examples(data), self.estimator
+        classes = getattr(estimator, "classes_", None)
+        answers = Answers.of(
+            estimator.predict(X) if classes is None else estimator.predict_proba(X)
+        )
+        progress(1, 1)
+        codes = estimator.encode(X)[:, estimator.schema_.levels > 0]
+        row: dict[str, Any] = {
+            "n_test": len(X),
+            "rows_with_new_levels": int((codes == NEW_LEVEL).any(1).sum()),
+        }
+        if y is not None:
+            truth = estimator.encode_targets(y, len(y))
+            row |= answers.scores(truth, None if classes is None else len(classes))
+        table = answers.table(X.index.to_numpy(), None if y is None else y.to_numpy(), classes)
+        return Findings([row], {PREDICTIONS_FILE: table})
+
+    def read(self, data: File) -> pd.DataFrame:
+        """The model's columns, and the target if there is one."""
+        columns = self.estimator.schema_.columns
+        names = [column.name for column in columns]
+        data.require(names, data.raw)
+        for name in {*listed(data.target), *listed(data.drop)} & set(names):
+            raise ValueError(f"The model needs {name!r}, so it cannot be dropped or be the target.")
+        levels = {column.name: column.levels for column in columns}
+        levels |= dict.fromkeys(listed(data.target), tuple(getattr(self.estimator, "classes_", ())))
+        # These rows may hold only those levels that look like numbers.
+        text = [name for name in levels if any(isinstance(level, str) for level in levels[name])]
+        frame = data.typed(data.raw[list(levels)], text)
+        for column in columns:
+            cells = frame[column.name].dropna()
+            if column.kind == "number" and pd.api.types.infer_dtype(cells) == "string":
+                row = cells.index[np.argmax(pd.to_numeric(cells, errors="coerce").isna())]
+                raise ValueError(
+                    f"{data.path}, column {column.name!r}, row {row}: {cells[row]!r} is not a "
+                    "number, as this column's cells were in training."
+                )
+        return frame
+
+    def _examples(self, data: Data) -> tuple[pd.DataFrame, pd.Series | None]:
+        if not isinstance(data, File):
+            raise ValueError("study=predict reads its rows from a file: data=file data.path=...")
+        if data.n_train or data.n_test:
+            raise ValueError("study=predict takes every row, and no data.n_train or data.n_test.")
+        frame = self.read(data)
+        return frame, None if data.target is None else data.complete(frame.pop(str(data.target)))
