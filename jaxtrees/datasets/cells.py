@@ -7,21 +7,19 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import openpyxl
 import pandas as pd
+from bs4 import UnicodeDammit
 
 TEXT = "string[pyarrow]"
 
 
 def text_cells(path: Path, first_row: int) -> pd.DataFrame:
     """The delimiter is the one that cuts the header into the most cells."""
-    match = charset_normalizer.from_path(
-        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-    ).best()
-    if match is None:
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if "\0" in text:
         raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
-    lines = io.StringIO(str(match), newline=None).readlines()
+    lines = io.StringIO(text, newline=None).readlines()
     filled = (n for n in range(first_row - 1, len(lines)) if lines[n].strip())
     start = next(filled, len(lines))
     # Excel's own way to name a delimiter.

@@ -95,6 +95,12 @@ def test_the_summary_says_how_each_column_was_read(tmp_path):
     assert file.table.schema.columns[0].levels == ("007", "1234.5")
 
 
+@pytest.mark.parametrize("town", ["Köln", "Zoë", "№ 9 µm", "東京"])
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path, town):
+    frame = file_of(tmp_path, CSV.replace("Köln", town).replace("0.25", "−0.25")).frame
+    assert (frame["town"][3], frame["y"][4]) == (town, -0.25)
+
+
 def test_every_digit_survives_a_workbook(tmp_path, rng):
     values = rng.normal(size=(40, 2)) * 10.0 ** rng.integers(-20, 20, (40, 1))
     file = file_of(tmp_path, [["x", "y"], *values.tolist()])
