@@ -1,10 +1,9 @@
 """Turn one composed config into typed, checked settings."""
 
-import difflib
 import hashlib
 import inspect
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cache, partial
 from pathlib import Path
@@ -21,6 +20,7 @@ from jaxtrees.datasets import Bundled, Data, File, Generated
 from jaxtrees.datasets.generators import PROBLEMS
 from jaxtrees.datasets.tables import BUNDLED, file_digest
 from jaxtrees.studies import STUDIES, Model, PredictStudy, Study
+from jaxtrees.studies.checks import check_keys
 from jaxtrees.studies.models import DEFAULT
 
 #: The type that each `name` in a config group stands for.
@@ -84,7 +84,7 @@ class Job:
         if missing:
             raise ValueError(f"Give a value for {' and '.join(missing)}.")
         keys = [str(key) for key in composed if key not in ("hydra", "out")]
-        _check_keys("", keys, ["study", "data", "model", "seed", "device"])
+        check_keys("", keys, ["study", "data", "model", "seed", "device"])
         config: Any = OmegaConf.to_container(OmegaConf.masked_copy(composed, keys), resolve=True)
         if config["device"] not in ("auto", "cpu", "gpu"):
             raise ValueError(f"device must be auto, cpu or gpu, not {config['device']!r}.")
@@ -128,14 +128,6 @@ def _targets(node: Any) -> Iterator[str]:
         yield from _targets(value)
 
 
-def _check_keys(group: str, given: Iterable[str], known: list[str]) -> None:
-    """Hydra lets `+model.depht=2` through."""
-    for key in given:
-        if key not in known:
-            nearest = difflib.get_close_matches(key, known, 1, 0)[0]
-            raise ValueError(f"There is no key {group}{key}. Did you mean {group}{nearest}?")
-
-
 @cache
 def _typed(group: str, text: str) -> Any:
     """Jobs with equal settings share one object, so a file is read once."""
@@ -143,7 +135,7 @@ def _typed(group: str, text: str) -> Any:
     schema = SCHEMAS[group].get(values.get("name"))
     if schema is None:
         raise ValueError(f"{group}.name must be one of {list(SCHEMAS[group])}.")
-    _check_keys(f"{group}.", values, [field.name for field in fields(schema)])
+    check_keys(f"{group}.", values, [field.name for field in fields(schema)])
     return schema(**values)
 
 
@@ -152,7 +144,7 @@ def _model(values: dict[str, Any]) -> Model:
     if "_target_" in params:
         nested = {k: v for k, v in params.items() if isinstance(v, dict | list)}
         return Model(values["name"], params | instantiate(nested, _convert_="all"))
-    _check_keys("model.", params, Model(values["name"]).parameters())
+    check_keys("model.", params, Model(values["name"]).parameters())
     for key in PLUGGABLE:
         value = params.get(key)
         if isinstance(value, dict) or _is_import_path(value):

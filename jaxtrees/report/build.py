@@ -13,13 +13,16 @@ from rich.table import Table
 from rich.text import Text
 
 from jaxtrees.report import style
-from jaxtrees.report.folder import FIGURES, FILES, TABLE, Run
+from jaxtrees.report.folder import FIGURES, FILES, TABLE, TABLES, Run
 from jaxtrees.report.records import Results, write_table
 from jaxtrees.studies import STUDIES
 
 
 class Report(Protocol):
-    """The module of this package that has a study's name. It sees only that study's jobs."""
+    """The module of this package that has a study's name. It sees only that study's jobs.
+
+    It may also have `tables(results)`, which yields further tables of numbers with file names.
+    """
 
     def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
         """Each figure with its file name, which no other study uses."""
@@ -45,11 +48,15 @@ def build_report(run: Run, console: Console) -> None:
         results = Results.of([record for record in records if record["config"]["study"] == study])
         title = f"{study}: {style.data_caption(results.table)}"
         console.print(terminal_table(title, REPORTS[study].summary(results)))
+        for name, table in getattr(REPORTS[study], "tables", lambda _: ())(results):
+            write_table(out / TABLES / f"{name}.csv", table)
         with mpl.rc_context(style.STYLE):
             for name, figure in REPORTS[study].figures(results):
                 style.save(figure, out / FIGURES, name)
     named = [name for names in files for name in names] if len(records) == 1 else [FILES]
-    written = [str(out / name) for name in (TABLE, FIGURES, *named) if (out / name).exists()]
+    written = [
+        str(out / name) for name in (TABLE, FIGURES, TABLES, *named) if (out / name).exists()
+    ]
     console.print(Text(f"Wrote {', '.join(written)}"), soft_wrap=True)
 
 

@@ -1,5 +1,6 @@
 """Studies: settings in, result rows out."""
 
+from jaxtrees.studies.compare import CompareStudy
 from jaxtrees.studies.fit import FitStudy
 from jaxtrees.studies.models import Model
 from jaxtrees.studies.predict import PredictStudy
@@ -11,12 +12,14 @@ from jaxtrees.studies.variance import VarianceStudy
 STUDIES: dict[str, type[Study]] = {
     "variance": VarianceStudy,
     "selection": SelectionStudy,
+    "compare": CompareStudy,
     "fit": FitStudy,
     "predict": PredictStudy,
 }
 
 __all__ = [
     "STUDIES",
+    "CompareStudy",
     "FitStudy",
     "Model",
     "PredictStudy",

@@ -1,5 +1,7 @@
-"""Find a model's wrong settings before any job starts."""
+"""Find wrong settings before any job starts."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Any
 
 from jaxtrees.base.arguments import whole
@@ -9,6 +11,15 @@ from jaxtrees.estimators.forest import BaseForest
 
 #: The estimators that are one call to the grower.
 GROWN = (BaseForest, DecisionTreeClassifier, DecisionTreeRegressor)
+
+
+def check_keys(prefix: str, given: Iterable[str], known: list[str]) -> None:
+    """Suggest the nearest key if one is unknown. Hydra lets `+model.depht=2` through."""
+    for key in given:
+        if key not in known:
+            nearest = get_close_matches(str(key), known, 1, 0)
+            hint = f" Did you mean {prefix}{nearest[0]}?" if nearest else ""
+            raise ValueError(f"There is no key {prefix}{key}.{hint}")
 
 
 def check_settings(estimator: Any, rows: int, features: int, n_classes: int | None) -> None:

@@ -28,7 +28,7 @@ class FitStudy:
         estimator = model.build(classify)
         if getattr(jaxtrees, type(estimator).__name__, None) is not type(estimator):
             raise ValueError(f"study=fit saves only jaxtrees' own models, not model={model.name}.")
-        check_settings(estimator, *X.shape, y.nunique() if classify else None)
+        check_settings(estimator, len(X), X.shape[1], y.nunique() if classify else None)
         return estimator.get_params()
 
     def run(

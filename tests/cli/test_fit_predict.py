@@ -16,6 +16,7 @@ def trained(jaxtrees, rng):
     """The training table. Its codes are text, and some of them look like numbers."""
     frame = pd.DataFrame({"x": rng.normal(size=90), "code": rng.choice(["01", "A", "B", "C"], 90)})
     frame["y"] = np.where((frame["x"] > 0) | (frame["code"] == "01"), "=yes", "no")
+    frame.loc[0, "x"] = np.nan
     frame.to_csv("train.csv", index=False)
     assert jaxtrees(FIT, "fit")["feature"].tolist() == ["x", "code"]
     return frame

@@ -1,0 +1,88 @@
+"""Which jobs of a comparison met the same splits, and how far apart they are."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+from scipy import stats
+
+from jaxtrees.report.records import Results
+from jaxtrees.report.style import data_caption, label
+from jaxtrees.studies.metrics import METRICS
+
+#: Keys that change a model's answers or speed, but not the splits or how they are scored.
+_CONTENDING = ("model", "device", "study.grid", "study.budget", "study.inner_folds")
+_PAIRED = ["problem", "metric", "first", "second", "splits", "difference", "low", "high", "p_value"]
+
+
+def named(results: Results) -> pd.DataFrame:
+    """The rows with their `problem`, `contender` and `score`. Seeds count as further repeats."""
+    table = results.table.reset_index(drop=True)
+    keys = [key for key in results.swept if key != "seed"]
+    own = [key for key in keys if key.startswith(_CONTENDING)]
+    sources = [data_caption(table.loc[[row]], sizes=False) for row in table.index]
+    problem = _names(table, pd.Series(sources), [key for key in keys if key not in own])
+    classes = table.get("model._target_", table["model"]).astype(str).str.rsplit(".", n=1).str[-1]
+    models = table["model"].mask(table["model"] == "external", classes)
+    # A default that follows the task, as the criterion does, sets no model apart.
+    contender = _names(table, models, own, within=problem)
+    score = [table.at[row, metric] for row, metric in table["metric"].items()]
+    return table.assign(problem=problem, contender=contender, score=score)
+
+
+def _names(
+    table: pd.DataFrame, heads: pd.Series, keys: list[str], within: pd.Series | None = None
+) -> pd.Series:
+    """Each head, with the keys that differ between the rows that share it."""
+    names = heads.astype(object)
+    for head, rows in table.groupby(heads):
+        parts = rows[keys].map(repr).groupby(heads if within is None else within)
+        varying = [key for key in keys if parts[key].nunique().max() > 1]
+        if varying:
+            names[rows.index] = [f"{head} ({label(row, varying)})" for _, row in rows.iterrows()]
+    return names
+
+
+def corrected(values: Float[np.ndarray, " splits"], ratio: float) -> tuple[float, float, float]:
+    """The mean, half its 95% interval, and the p-value of its being 0.
+
+    Folds share training rows, so the variance of the mean is (1/J + ratio) s², where ratio is
+    test rows over training rows (Nadeau and Bengio 2003).
+    """
+    values = values[~np.isnan(values)]
+    if len(values) < 2:
+        return (values[0] if len(values) else np.nan), np.nan, np.nan
+    mean, error = values.mean(), np.sqrt((1 / len(values) + ratio) * values.var(ddof=1))
+    t = stats.t(len(values) - 1)
+    p_value = 2 * t.sf(abs(mean) / error) if error else float(mean == 0)
+    return mean, t.ppf(0.975) * error, p_value
+
+
+def overlap(rows: pd.DataFrame) -> float:
+    """The `ratio` of `corrected` for some splits."""
+    return rows["n_test"].sum() / rows["n_train"].sum()
+
+
+def differences(table: pd.DataFrame) -> pd.DataFrame:
+    """Each pair of contenders on each problem, over the folds that both have finished."""
+    lines = []
+    for problem, rows in table[table["part"] == "cv"].groupby("problem", sort=False):
+        scores = rows.pivot(index=["seed", "split"], columns="contender", values="score")
+        for first, second in combinations(rows["contender"].unique(), 2):
+            gaps = (scores[first] - scores[second]).dropna().to_numpy()
+            mean, half, p_value = corrected(gaps, overlap(rows))
+            pair = problem, rows["metric"].iloc[0], first, second, len(gaps)
+            lines.append((*pair, mean, mean - half, mean + half, p_value))
+    return pd.DataFrame(lines, columns=_PAIRED)
+
+
+def mean_ranks(table: pd.DataFrame) -> pd.DataFrame:
+    """1 is best. Only problems on which every contender has a score count."""
+    folds = table[table["part"] == "cv"]
+    signed = folds["score"] * folds["metric"].map(METRICS)
+    means = signed.groupby([folds["problem"], folds["contender"]]).mean().unstack().dropna()
+    # Rounding lets means that differ only by their order of summation tie.
+    ranks = means.map(lambda mean: float(f"{mean:.12g}")).rank(axis=1, ascending=False).mean()
+    columns = {"model": ranks.index, "mean_rank": ranks.to_numpy(), "problems": len(means)}
+    return pd.DataFrame(columns).sort_values("mean_rank", kind="stable")

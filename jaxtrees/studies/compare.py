@@ -1,0 +1,214 @@
+"""Score a model on splits that depend only on the data and the seed. See docs/compare.md."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Int
+from sklearn.base import clone
+
+from jaxtrees.base.arguments import non_negative, whole
+from jaxtrees.datasets import Data, File, Generated, Labelled
+from jaxtrees.studies import peers
+from jaxtrees.studies.checks import check_settings
+from jaxtrees.studies.fitting import answer
+from jaxtrees.studies.folds import Folds, Rows
+from jaxtrees.studies.grids import settings_of
+from jaxtrees.studies.metrics import CLASSIFICATION, METRICS, REGRESSION, Answers
+from jaxtrees.studies.models import Model
+from jaxtrees.studies.predict import PREDICTIONS_FILE
+from jaxtrees.studies.protocol import Findings, Progress
+from jaxtrees.studies.splits import Split, Splitter
+from jaxtrees.studies.timing import Stopwatch
+
+
+class _Plan(NamedTuple):
+    table: Labelled
+    #: The folds, then the test set if there is one.
+    splits: list[Split]
+    #: The folds within each split's training rows. Empty if there is nothing to tune.
+    inner: list[Split]
+    estimator: Any
+    settings: list[dict[str, Any]]
+    metric: str
+    #: The class whose recall is reported, if there are two.
+    positive: int
+    seed: int
+
+    @property
+    def n_classes(self) -> int | None:
+        return None if self.table.classes is None else len(self.table.classes)
+
+    def candidate(self, index: int) -> Any:
+        return clone(self.estimator).set_params(**self.settings[index])
+
+    def scores(self, answers: Answers, split: Split) -> dict[str, float]:
+        return answers.scores(self.table.y[split.test], self.n_classes, self.positive)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareStudy:
+    """Cross-validate one model. A sweep over models is paired split by split."""
+
+    name: str = "compare"
+    folds: int = 5
+    repeats: int = 1
+    #: A column whose equal values must not be on both sides of a split.
+    groups: str | None = None
+    #: A column that orders the rows. Models are then tested only on later rows.
+    time: str | None = None
+    #: The share of rows kept out of cross-validation and tuning, and scored once.
+    test_size: float = 0.0
+    grid: dict[str, Any] | None = None
+    #: The most settings that any model may try.
+    budget: int = 10
+    inner_folds: int = 3
+    #: What tuning and the figures go by. None takes accuracy, or mse.
+    metric: str | None = None
+    #: The class whose recall is reported, of two. None takes the later in sorted order.
+    positive: Any = None
+
+    def check(self, data: Data, model: Model) -> dict[str, Any]:
+        """Raise a ValueError if the study cannot run. Return the model's parameters."""
+        plan = self._plan(data, model, 0)
+        return peers.resolve(model, bool(plan.n_classes)).params | plan.estimator.get_params()
+
+    def run(
+        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
+    ) -> Findings:
+        """One row per split."""
+        plan, fitting, tuning, done = (
+            self._plan(data, model, seed),
+            Stopwatch(),
+            Stopwatch(),
+            count(1),
+        )
+        table, splits = plan.table, plan.splits
+        steps = len(plan.inner) * len(plan.settings) + len(splits)
+        chosen = _tune(plan, tuning, lambda: progress(next(done), steps))
+        answers = {}
+        for index in np.unique(chosen):
+            places = np.flatnonzero(chosen == index)
+            own = [splits[place] for place in places]
+            for place, found in answer(plan.candidate(index), table, own, seed, fitting):
+                answers[int(places[place])] = found
+                progress(next(done), steps)
+        numbers = data.frame.index.to_numpy() if isinstance(data, File) else np.arange(len(table.y))
+        actual = table.y if table.classes is None else table.classes[table.y]
+        rows, predictions = [], []
+        for place, split in enumerate(splits):
+            name = {"split": place, "part": "cv" if place < self.folds * self.repeats else "test"}
+            rows.append(
+                {
+                    **name,
+                    "n_train": len(split.train),
+                    "n_test": len(split.test),
+                    **plan.scores(answers[place], split),
+                    "metric": plan.metric,
+                    "n_settings": len(plan.settings),
+                    "chosen": json.dumps(plan.settings[chosen[place]], default=repr),
+                    # Splits that share a batch have no times of their own.
+                    "fit_seconds": fitting.working / len(splits),
+                    "tune_seconds": tuning.working / len(splits),
+                    "compile_seconds": (fitting.compiling + tuning.compiling) / len(splits),
+                }
+            )
+            lines = answers[place].table(numbers[split.test], actual[split.test], table.classes)
+            predictions.append(pd.DataFrame(name, lines.index).join(lines))
+        return Findings(rows, {PREDICTIONS_FILE: pd.concat(predictions)})
+
+    def _plan(self, data: Data, model: Model, seed: int) -> _Plan:
+        whole("study.folds", self.folds, 2)
+        whole("study.inner_folds", self.inner_folds, 2)
+        if whole("study.repeats", self.repeats, 1) > 1 and self.time is not None:
+            raise ValueError("Time-ordered folds are always the same, so study.repeats must be 1.")
+        table, splitter = self._table(data, seed)
+        splits, classify = self._splits(data, splitter), table.classes is not None
+        estimator = peers.resolve(model, classify).build(classify)
+        budget = whole("study.budget", self.budget, 1)
+        settings = settings_of(self.grid, model.name, list(estimator.get_params()), budget, seed)
+        tuned = splits if len(settings) > 1 else []
+        inner = [fold for split in tuned for fold in splitter.folds(split.train, self.inner_folds)]
+        metrics = list(CLASSIFICATION if classify else REGRESSION)
+        metric = self.metric or metrics[0]
+        if metric not in metrics:
+            raise ValueError(f"For this data, study.metric is one of {metrics}, not {metric!r}.")
+        if metric in ("auc", "log_loss") and not hasattr(estimator, "predict_proba"):
+            raise ValueError(f"study.metric={metric} needs probabilities, which this model lacks.")
+        plan = _Plan(table, splits, inner, estimator, settings, metric, self._positive(table), seed)
+        least = min(len(split.train) for split in splits + inner)
+        for index in range(len(settings)):
+            check_settings(plan.candidate(index), least, table.X.shape[1], plan.n_classes)
+        return plan
+
+    def _table(self, data: Data, seed: int) -> tuple[Labelled, Splitter]:
+        if self.groups is not None and self.time is not None:
+            raise ValueError("Set study.groups or study.time, not both.")
+        column = self.time if self.groups is None else self.groups
+        if column is not None:
+            table, unit = self._units(data, str(column))
+        else:
+            if isinstance(data, Generated):
+                # Enough rows for every fold to train on `n_train` of them.
+                rows = -(-data.n_train * self.folds // (self.folds - 1))
+                table = Folds.of(replace(data, n_train=rows), 1, seed).table
+            else:
+                table = data.table
+            unit = np.arange(len(table.y))
+        kind: Any = "shuffled" if column is None else "time" if self.groups is None else "grouped"
+        return table, Splitter(kind, unit, None if table.classes is None else table.y, seed)
+
+    def _units(self, data: Data, name: str) -> tuple[Labelled, Int[np.ndarray, " rows"]]:
+        """The table, and each row's group or rank in time. A group is never a feature."""
+        if not isinstance(data, File):
+            raise ValueError("study.groups and study.time name a column of a file (data=file).")
+        data.require([name], data.raw)
+        column = data.complete(data.typed(data.raw[[name]])[name])
+        if self.groups is None and column.dtype.kind not in "iufM":
+            raise ValueError(f"study.time needs numbers or dates, and {name!r} holds text.")
+        table = data.table if self.groups is None else Labelled.of(*data.examples(without=[name]))
+        return table, pd.factorize(column, sort=True)[0]
+
+    def _splits(self, data: Data, splitter: Splitter) -> list[Split]:
+        rows: Rows = np.arange(len(splitter.unit))
+        share = non_negative("study.test_size", self.test_size, 0.9)
+        if share and data.n_test:
+            raise ValueError("Set study.test_size or data.n_test, not both.")
+        held = data.n_test or int(np.ceil(share * len(rows)))
+        if held >= len(rows):
+            raise ValueError(f"data.n_test is {held}, and the table has {len(rows)} rows.")
+        final = [splitter.hold_out(rows, held)] if held else []
+        folds = splitter.folds(final[0].train if final else rows, self.folds, self.repeats)
+        most = max(len(split.train) for split in folds)
+        if (data.n_train or most) > most:
+            raise ValueError(f"data.n_train is {data.n_train}, and the folds allow at most {most}.")
+        return [splitter.thin(split, data.n_train) for split in folds + final]
+
+    def _positive(self, table: Labelled) -> int:
+        if self.positive is None:
+            return 1
+        names = [] if table.classes is None else [str(label) for label in table.classes]
+        if len(names) != 2 or str(self.positive) not in names:
+            raise ValueError(f"study.positive picks one of two classes. The data has {names[:10]}.")
+        return names.index(str(self.positive))
+
+
+def _tune(plan: _Plan, watch: Stopwatch, step: Callable[[], None]) -> Int[np.ndarray, " splits"]:
+    """The best setting for each split, judged within its training rows. Ties go to the first."""
+    if not plan.inner:
+        return np.zeros(len(plan.splits), int)
+    scores = np.zeros((len(plan.settings), len(plan.inner)))
+    for index, own in enumerate(scores):
+        for place, found in answer(plan.candidate(index), plan.table, plan.inner, plan.seed, watch):
+            own[place] = plan.scores(found, plan.inner[place])[plan.metric] * METRICS[plan.metric]
+            step()
+    by_split = scores.reshape(len(scores), len(plan.splits), -1)
+    # A fold that cannot define the metric counts for no setting, but a setting that fails loses.
+    undefined = np.isnan(by_split).all(0)
+    if undefined.all(1).any():
+        raise ValueError(f"No inner fold has the rows to define study.metric={plan.metric}.")
+    return np.where(undefined, 0, np.where(np.isnan(by_split), -np.inf, by_split)).sum(2).argmax(0)
