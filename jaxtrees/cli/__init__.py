@@ -1,5 +1,6 @@
-"""The `jaxtrees` command. Nothing outside this package imports Hydra."""
+"""The `jaxtrees` command, and `run` for notebooks. Nothing outside this package imports Hydra."""
 
 from jaxtrees.cli.command import main
+from jaxtrees.cli.notebook import run
 
-__all__ = ["main"]
+__all__ = ["main", "run"]

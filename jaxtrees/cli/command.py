@@ -1,6 +1,8 @@
 """Check every job of a command, run them through Hydra, and report on those that finished."""
 
+import io
 import sys
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
@@ -44,7 +46,9 @@ class Preflight(Callback):
 
     def _admit(self, config: DictConfig, sweep_of: str | None) -> None:
         try:
-            configs = [hydra.compose(sweep_of, job) for job in expand(config)] if sweep_of else []
+            preset, typed = config.hydra.sweeper.get("params"), config.hydra.overrides.task
+            sweep = expand(preset, typed) if sweep_of else []
+            configs = [hydra.compose(sweep_of, job) for job in sweep]
             local = not (sweep_of and "Slurm" in config.hydra.launcher._target_)
             admitted = admit(configs or [config], Path(str(config.out)), sys.argv[1:], local)
             Preflight.run, _ = self.lock.enter_context(admitted)
@@ -54,13 +58,11 @@ class Preflight(Callback):
             raise SystemExit(f"jaxtrees: {type(error).__name__}: {error}") from error
 
 
-def expand(config: DictConfig) -> list[list[str]]:
-    """The overrides of each job of a sweep. The command line's replace an experiment's."""
-    preset = [f"{key}={value}" for key, value in (config.hydra.sweeper.get("params") or {}).items()]
+def expand(preset: Mapping[str, Any] | None, typed: Iterable[str]) -> list[list[str]]:
+    """The overrides of each job of a sweep. Those typed replace an experiment's."""
+    overrides = [*(f"{key}={value}" for key, value in (preset or {}).items()), *typed]
     choices = {}
-    for override in OverridesParser.create().parse_overrides(
-        [*preset, *config.hydra.overrides.task]
-    ):
+    for override in OverridesParser.create().parse_overrides(overrides):
         key, swept = override.get_key_element(), override.is_sweep_override()
         if swept and override.key_or_group in ("out", "data.path") and _is_one_path(override):
             raise ValueError(f"A comma splits {key} in two. Quote the path: {key}=\"'a,b'\".")
@@ -84,6 +86,13 @@ def register_experiments() -> None:
         ConfigStore.instance().store(file.stem, OmegaConf.load(file), "experiment", "_global_")
 
 
+def with_default(arguments: list[str]) -> list[str]:
+    """Add the default sweep to a command that chooses nothing."""
+    given = [argument.split("=")[0].lstrip("+~") for argument in arguments]
+    chosen = any(key in _CHOICES or key.startswith("-") for key in given)
+    return arguments if chosen else [*arguments, "experiment=max_features"]
+
+
 def _run_job(composed: DictConfig) -> None:
     prepare_process()
     context = HydraConfig.get()
@@ -94,9 +103,10 @@ def _run_job(composed: DictConfig) -> None:
 def main() -> None:
     """Run the command in `sys.argv`."""
     prepare_process()
-    given = [argument.split("=")[0].lstrip("+~") for argument in sys.argv[1:]]
-    if not any(key in _CHOICES or key.startswith("-") for key in given):
-        sys.argv.append("experiment=max_features")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A batch job's locale may have no ρ, or none of a user's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.argv[1:] = with_default(sys.argv[1:])
     register_experiments()
     Preflight.run = None
     with Preflight.lock:

@@ -85,8 +85,9 @@ def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
     except Exception as error:
         path = failure_path(out, job.id)
         path.parent.mkdir(exist_ok=True)
-        path.write_text(f"{title}\n{traceback.format_exc()}", "utf-8")
-        _say(f"{title} failed. {type(error).__name__}: {error}\nThe traceback is in {path}")
+        message = f"{title} failed. {type(error).__name__}: {' '.join(str(error).split())}"
+        path.write_text(f"{message}\n{traceback.format_exc()}", "utf-8", "backslashreplace")
+        _say(f"{message}\nThe traceback is in {path}")
     else:
         _say(f"{title}: {time.monotonic() - start:.1f} s on {kind}, with any compilation")
 

@@ -1,7 +1,8 @@
-"""Build a run's table, figures and terminal summary from its records."""
+"""Build a run's table, figures, page and terminal summary from its records."""
 
 from collections.abc import Iterator
 from importlib import import_module
+from pathlib import Path
 from typing import Protocol, cast
 
 import matplotlib as mpl
@@ -13,8 +14,9 @@ from rich.table import Table
 from rich.text import Text
 
 from jaxtrees.report import style
-from jaxtrees.report.folder import FIGURES, FILES, TABLE, TABLES, Run
-from jaxtrees.report.records import Results, write_table
+from jaxtrees.report.folder import FIGURES, FILES, PAGE, TABLE, TABLES, Run
+from jaxtrees.report.page import Section, write_page
+from jaxtrees.report.records import Record, Results, write_table
 from jaxtrees.studies import STUDIES
 
 
@@ -34,30 +36,49 @@ class Report(Protocol):
 REPORTS = {name: cast(Report, import_module(f"jaxtrees.report.{name}")) for name in STUDIES}
 
 
-def build_report(run: Run, console: Console) -> None:
-    """Report on the jobs that have finished, if any have."""
-    out, records = run.out, run.records()
-    if not records:
-        return
-    files = [run.publish(record) for record in records]
-    for record, names in zip(records, files, strict=True):
+def build_report(run: Run, console: Console) -> pd.DataFrame:
+    """Report on the jobs that have finished, and return their rows."""
+    out, records, files = run.out, run.records(), []
+    for record in records:
+        names = run.publish(record)
+        files += names
         if names:
             record["rows"] = [row | {"file": names[0]} for row in record["rows"]]
-    write_table(out / TABLE, Results.of(records).table)
-    for study in dict.fromkeys(record["config"]["study"] for record in records):
-        results = Results.of([record for record in records if record["config"]["study"] == study])
-        title = f"{study}: {style.data_caption(results.table)}"
-        console.print(terminal_table(title, REPORTS[study].summary(results)))
-        for name, table in getattr(REPORTS[study], "tables", lambda _: ())(results):
-            write_table(out / TABLES / f"{name}.csv", table)
-        with mpl.rc_context(style.STYLE):
-            for name, figure in REPORTS[study].figures(results):
-                style.save(figure, out / FIGURES, name)
-    named = [name for names in files for name in names] if len(records) == 1 else [FILES]
-    written = [
-        str(out / name) for name in (TABLE, FIGURES, TABLES, *named) if (out / name).exists()
+    table = Results.of(records).table.reset_index(drop=True) if records else pd.DataFrame()
+    if records:
+        write_table(out / TABLE, table)
+    sections = [
+        _section(out, study, [record for record in records if record["config"]["study"] == study])
+        for study in dict.fromkeys(record["config"]["study"] for record in records)
     ]
+    write_page(run, records, sections)
+    for section in sections:
+        console.print(terminal_table(section.title, section.summary))
+    products = (PAGE, TABLE, FIGURES, TABLES, *(files if len(files) == 1 else [FILES]))
+    written = [str(out / name) for name in products if (out / name).exists()]
     console.print(Text(f"Wrote {', '.join(written)}"), soft_wrap=True)
+    return table
+
+
+def _section(out: Path, study: str, records: list[Record]) -> Section:
+    """Write one study's figures and tables."""
+    report, results, figures = REPORTS[study], Results.of(records), {}
+    tables = dict(getattr(report, "tables", lambda _: ())(results))
+    for name, table in tables.items():
+        write_table(out / TABLES / f"{name}.csv", table)
+    with mpl.rc_context(style.STYLE):
+        for name, figure in report.figures(results):
+            style.save(figure, out / FIGURES, name)
+            figures[name] = (out / FIGURES / f"{name}.png").read_bytes()
+    fixed = {key for record in records for key in record["config"]} - set(results.swept)
+    # As text, the settings 1 and 1.0 stay apart.
+    typed = {
+        key: results.table[key].map(str).where(results.table[key].notna(), "")
+        for key in results.swept
+    }
+    rows = results.table.drop(columns=list(fixed)).assign(**typed)
+    title = f"{study}: {style.data_caption(results.table)}"
+    return Section(title, report.summary(results), figures, tables, rows)
 
 
 def terminal_table(title: str, summary: pd.DataFrame) -> Table:

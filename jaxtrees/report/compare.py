@@ -38,7 +38,7 @@ def summary(results: Results) -> pd.DataFrame:
         folds, test = rows[rows["part"] == "cv"], rows[rows["part"] == "test"]
         mean, half, _ = corrected(folds["score"].to_numpy(), overlap(folds))
         line = {"data": problem, "model": contender, "metric": rows["metric"].iloc[0]}
-        line["folds, ±95%"] = f"{mean:.4g} ±{half:.2g}"
+        line["folds, ±95%"] = f"{mean:.4g} ±{float(f'{half:.2g}'):g}"
         line |= {"test set": f"{test['score'].mean():.4g}"} if len(test) else {}
         lines.append(line | {f"{t}, s": f"{rows[f'{t}_seconds'].sum():.2f}" for t in times})
     return pd.DataFrame(lines).fillna("")

@@ -16,9 +16,9 @@ from jaxtrees.estimators.storage import save
 from jaxtrees.report.records import FORMAT, Record, read_json, write_json, write_table
 
 RECORDS, FIGURES, TABLE, PLAN = "records", "figures", "results.csv", "run.json"
-FILES, TABLES = "files", "tables"
+FILES, TABLES, PAGE = "files", "tables", "report.html"
 #: What is built from the records.
-_PRODUCTS = (FIGURES, FILES, TABLES, TABLE, PLAN)
+_PRODUCTS = (FIGURES, FILES, TABLES, TABLE, PAGE, PLAN)
 
 
 def read_record(out: Path, job_id: str) -> Record | None:

@@ -1,0 +1,70 @@
+"""The command as one Python call."""
+
+import hashlib
+import os
+import shlex
+from pathlib import Path
+
+import hydra
+import pandas as pd
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+from rich.console import Console
+
+from jaxtrees.cli.command import ROOT, expand, register_experiments, with_default
+from jaxtrees.cli.running import admit, execute, prepare_process, shortfall
+from jaxtrees.report.build import build_report
+
+
+def run(
+    command: str = "",
+    *,
+    table: pd.DataFrame | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """Run what would follow `jaxtrees` in a shell, and return the rows of `results.csv`.
+
+    Listed values are swept, one job after another in this process. `table` stands for `data=file`.
+    The result's `attrs["out"]` names the folder that holds the report. A mistake raises a
+    ValueError before any job starts; failed jobs raise a RuntimeError after the others finish.
+    """
+    prepare_process()
+    register_experiments()
+    overrides = [word for word in shlex.split(command) if word not in ("-m", "--multirun")]
+    if any(word.lstrip("+~").startswith(("-", "hydra")) for word in overrides):
+        raise ValueError("Flags and hydra settings, launchers included, are for the shell command.")
+    overrides = with_default([*(["data=file"] if table is not None else []), *overrides])
+    overrides += [] if out is None else [_path_override("out", out)]
+    try:
+        with hydra.initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
+            first = hydra.compose("config", expand({}, overrides)[0], return_hydra_config=True)
+            folder = Path(str(first.out))
+            if table is not None:
+                overrides.append(_path_override("data.path", _store(table, folder)))
+            sweep = expand(first.hydra.sweeper.get("params"), overrides)
+            configs = [hydra.compose("config", job) for job in sweep]
+    except HydraException as error:
+        raise ValueError(str(error)) from None
+    with admit(configs, folder, ["-m"] * (len(sweep) > 1) + overrides) as (admitted, jobs):
+        try:
+            for number, (job, typed) in enumerate(zip(jobs, sweep, strict=True)):
+                execute(job, folder, number, typed)
+        finally:
+            results = build_report(admitted, Console())
+    if message := shortfall(admitted):
+        raise RuntimeError(message)
+    results.attrs["out"] = str(folder)
+    return results
+
+
+def _path_override(key: str, path: str | os.PathLike[str]) -> str:
+    return f"{key}={QuotedString(os.fspath(path), Quote.single).with_quotes()}"
+
+
+def _store(table: pd.DataFrame, folder: Path) -> Path:
+    """Keep a copy beside the results, so that the report's command repeats them."""
+    content = table.rename(columns=str).to_parquet(index=False)
+    path = folder / "inputs" / f"table_{hashlib.sha256(content).hexdigest()[:12]}.parquet"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path
