@@ -2,9 +2,11 @@
 
 import io
 import sys
+import textwrap
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from itertools import product
+from importlib.util import find_spec
+from itertools import product, takewhile
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -28,6 +30,8 @@ _HERE = Path(__file__).resolve().parent
 ROOT = _HERE if (_HERE / "conf").is_dir() else _HERE.parents[1]
 #: A command that sets none of these gets the default sweep.
 _CHOICES = ("-m", "--multirun", "experiment", "study", "data", "model", "model.max_features")
+#: The extra that each of our launcher configs needs.
+_LAUNCHERS = {"parallel": "joblib", "slurm": "submitit", "slurm_local": "submitit"}
 
 
 class Preflight(Callback):
@@ -84,6 +88,19 @@ def register_experiments() -> None:
     """Make each file of `experiments/` a choice of `experiment=`."""
     for file in (ROOT / "experiments").glob("*.yaml"):
         ConfigStore.instance().store(file.stem, OmegaConf.load(file), "experiment", "_global_")
+    OmegaConf.register_new_resolver("jaxtrees.experiments", _list_experiments, replace=True)
+
+
+def _list_experiments() -> str:
+    """Each name with the first paragraph of the comment that opens its file, for `--help`."""
+    files, entries = sorted((ROOT / "experiments").glob("*.yaml")), []
+    width = max(len(file.stem) for file in files) + 2
+    for file in files:
+        lines = takewhile(lambda line: line.startswith("# "), file.read_text("utf-8").splitlines())
+        text = file.stem.ljust(width) + " ".join(line[2:] for line in lines)
+        entries.append(textwrap.fill(text, 100, subsequent_indent=" " * width))
+    # Hydra passes the help through `string.Template`.
+    return "\n".join(entries).replace("$", "$$")
 
 
 def with_default(arguments: list[str]) -> list[str]:
@@ -91,6 +108,19 @@ def with_default(arguments: list[str]) -> list[str]:
     given = [argument.split("=")[0].lstrip("+~") for argument in arguments]
     chosen = any(key in _CHOICES or key.startswith("-") for key in given)
     return arguments if chosen else [*arguments, "experiment=max_features"]
+
+
+def _require_launcher(arguments: list[str]) -> None:
+    """Hydra would ignore a launcher without -m, and would not say which package one lacks."""
+    for name, extra in _LAUNCHERS.items():
+        if f"hydra/launcher={name}" not in arguments:
+            continue
+        if not (find_spec("hydra_plugins") and find_spec(f"hydra_plugins.hydra_{extra}_launcher")):
+            raise SystemExit(
+                f"jaxtrees: the {name} launcher needs: pip install 'jaxtrees[{extra}]'"
+            )
+        if not {"-m", "--multirun"} & set(arguments):
+            raise SystemExit(f"jaxtrees: add -m to use hydra/launcher={name}.")
 
 
 def _run_job(composed: DictConfig) -> None:
@@ -107,6 +137,7 @@ def main() -> None:
         # A batch job's locale may have no ρ, or none of a user's letters.
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.argv[1:] = with_default(sys.argv[1:])
+    _require_launcher(sys.argv[1:])
     register_experiments()
     Preflight.run = None
     with Preflight.lock:
