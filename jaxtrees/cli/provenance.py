@@ -15,6 +15,8 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _LIBRARIES = ("jaxtrees", "jax", "jaxlib", "numpy", "pandas", "scikit-learn", "scipy")
+_first_seen: dict[Path, bytes] = {}
+_distributions = cache(packages_distributions)
 
 
 @cache
@@ -28,7 +30,7 @@ def code_hash(targets: tuple[str, ...]) -> str:
     """A hash of this package, and of the code behind dotted names that have been imported."""
     digest = hashlib.sha256()
     for file in sorted(_PACKAGE.rglob("*.py")):
-        digest.update(file.read_bytes())
+        digest.update(_source(file))
     seen = {_PACKAGE.name}
     for target in targets:
         # A function typed into a notebook has no file to compare, so it never counts as unchanged.
@@ -52,10 +54,17 @@ def _sources(name: str, seen: set[str]) -> Iterator[bytes]:
             return
         if module not in seen:
             seen.add(module)
-            yield file.read_bytes()
+            yield _source(file)
             package = module if file.stem == "__init__" else module.rpartition(".")[0]
             for imported in _imports(file, package):
                 yield from _sources(imported, seen)
+
+
+def _source(file: Path) -> bytes:
+    """After an edit, a live process may still run the old code, so both versions then count."""
+    now = file.read_bytes()
+    first = _first_seen.setdefault(file, now)
+    return now if now == first else first + b"\0" + now
 
 
 def _file_of(module: str) -> Path | None:
@@ -78,9 +87,6 @@ def _imports(file: Path, package: str) -> Iterator[str]:
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             base = resolve_name("." * node.level + (node.module or ""), package)
             yield from (f"{base}.{alias.name}" for alias in node.names)
-
-
-_distributions = cache(packages_distributions)
 
 
 def _release(package: str) -> str:

@@ -123,13 +123,16 @@ class File(_Finite, Source):
         if self.target is None:
             raise ValueError("Give a value for data.target.")
         y = self.complete(self.frame[str(self.target)])
-        classify = _holds_classes(y) if self.task == "auto" else self.task == "classification"
+        classify = self._classifies(y)
         if classify and pd.api.types.is_float_dtype(y) and not (y % 1).any():
             y = y.astype(np.int64)
         X = self.frame.drop(columns=[y.name, *without], errors="ignore")
         if X.empty:
             raise ValueError(f"{self.path} has no column to predict {y.name!r} from.")
         return X, y, classify
+
+    def _classifies(self, y: pd.Series) -> bool:
+        return _holds_classes(y) if self.task == "auto" else self.task == "classification"
 
     def complete(self, column: pd.Series) -> pd.Series:
         """Refuse a column that has a blank."""
@@ -146,7 +149,8 @@ class File(_Finite, Source):
         unused = {"read as": "not used", "blanks": "", "distinct": "", "values": ""}
         rows = {name: describe(frame[name]) if name in frame else unused for name in self.raw}
         if self.target is not None:
-            rows[str(self.target)]["read as"] += " (target)"
+            kind = "classes" if self._classifies(frame[str(self.target)].dropna()) else "number"
+            rows[str(self.target)]["read as"] = f"{kind} (target)"
         return [{"column": name, **row} for name, row in rows.items()]
 
 

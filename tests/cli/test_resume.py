@@ -92,6 +92,17 @@ def test_results_are_not_reused_after_a_change(jaxtrees, ran, monkeypatch, capsy
     assert "Moved the results" in capsys.readouterr().err
 
 
+def test_code_edited_under_a_live_process_is_not_taken_for_a_fresh_import(jaxtrees, monkeypatch):
+    monkeypatch.syspath_prepend(".")
+    hashes = set()
+    for text, fresh in [("Q = 1", True), ("Q = 2", False), ("Q = 2", True)]:
+        Path("edited.py").write_text(text)
+        if fresh:
+            monkeypatch.setattr(provenance, "_first_seen", {})
+        hashes.add(provenance.code_hash.__wrapped__(("edited.Q",)))
+    assert len(hashes) == 3
+
+
 def test_a_folder_in_use_is_refused(jaxtrees, ran):
     Path("out").mkdir()
     with FileLock("out/.lock"), pytest.raises(SystemExit, match="Another run is writing"):

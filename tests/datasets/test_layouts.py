@@ -90,6 +90,8 @@ def test_the_summary_says_how_each_column_was_read(tmp_path):
     file = file_of(tmp_path, CSV.replace("7,", "007,"), drop="town", categorical=["size"])
     summary = pd.DataFrame(file.summary())
     assert summary["read as"].tolist() == ["category", "date", "not used", "number (target)"]
+    labels = file_of(tmp_path, "x,y\n1,0\n2,1\n").summary()
+    assert labels[1]["read as"] == "classes (target)"
     assert summary["blanks"].tolist() == [1, 0, "", 0]
     assert summary["values"][1] == "2023-12-31 to 2024-03-15"
     assert file.table.schema.columns[0].levels == ("007", "1234.5")
