@@ -1,15 +1,16 @@
 """Check every job of a command, run them through Hydra, and report on those that finished."""
 
-import os
+import io
 import sys
-import time
-from itertools import product
+import textwrap
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from importlib.util import find_spec
+from itertools import product, takewhile
 from pathlib import Path
 from typing import Any, ClassVar
 
 import hydra
-import jax
-import platformdirs
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -18,25 +19,28 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from rich.console import Console
-from rich.progress import Progress, TextColumn
-from rich.text import Text
 
 from jaxtrees.cli.job import Job
+from jaxtrees.cli.running import admit, execute, prepare_process, shortfall
 from jaxtrees.report.build import build_report
-from jaxtrees.report.records import set_aside, write_record
+from jaxtrees.report.folder import Run
 
 _HERE = Path(__file__).resolve().parent
 #: A wheel carries `conf/` and `experiments/` in this package. A checkout has them at its top.
 ROOT = _HERE if (_HERE / "conf").is_dir() else _HERE.parents[1]
 #: A command that sets none of these gets the default sweep.
 _CHOICES = ("-m", "--multirun", "experiment", "study", "data", "model", "model.max_features")
+#: The extra that each of our launcher configs needs.
+_LAUNCHERS = {"parallel": "joblib", "slurm": "submitit", "slurm_local": "submitit"}
 
 
 class Preflight(Callback):
     """Checks all jobs before the first one starts. Hydra ignores a callback's `Exception`s."""
 
-    #: Where the results go, once the checks have passed.
-    out: ClassVar[Path | None] = None
+    #: The run, once the checks have passed.
+    run: ClassVar[Run | None] = None
+    #: Keeps other commands out of its folder.
+    lock: ClassVar[ExitStack] = ExitStack()
 
     def on_run_start(self, config: DictConfig, **kwargs: Any) -> None:
         self._admit(config, None)
@@ -46,30 +50,23 @@ class Preflight(Callback):
 
     def _admit(self, config: DictConfig, sweep_of: str | None) -> None:
         try:
-            if sweep_of is None:
-                Job.of(config)
-            else:
-                for overrides in _expand(config):
-                    Job.of(hydra.compose(sweep_of, overrides))
-            out = Path(str(config.out))
-            out.mkdir(parents=True, exist_ok=True)
-            earlier = set_aside(out)
+            preset, typed = config.hydra.sweeper.get("params"), config.hydra.overrides.task
+            sweep = expand(preset, typed) if sweep_of else []
+            configs = [hydra.compose(sweep_of, job) for job in sweep]
+            local = not (sweep_of and "Slurm" in config.hydra.launcher._target_)
+            admitted = admit(configs or [config], Path(str(config.out)), sys.argv[1:], local)
+            Preflight.run, _ = self.lock.enter_context(admitted)
         except (ValueError, OSError, HydraException, OmegaConfBaseException) as error:
             raise SystemExit(f"jaxtrees: {error}") from error
         except Exception as error:
             raise SystemExit(f"jaxtrees: {type(error).__name__}: {error}") from error
-        if earlier:
-            print(f"Moved an earlier run's results to {earlier}", file=sys.stderr)
-        Preflight.out = out
 
 
-def _expand(config: DictConfig) -> list[list[str]]:
-    """The overrides of each job of a sweep. The command line's replace an experiment's."""
-    preset = [f"{key}={value}" for key, value in (config.hydra.sweeper.get("params") or {}).items()]
+def expand(preset: Mapping[str, Any] | None, typed: Iterable[str]) -> list[list[str]]:
+    """The overrides of each job of a sweep. Those typed replace an experiment's."""
+    overrides = [*(f"{key}={value}" for key, value in (preset or {}).items()), *typed]
     choices = {}
-    for override in OverridesParser.create().parse_overrides(
-        [*preset, *config.hydra.overrides.task]
-    ):
+    for override in OverridesParser.create().parse_overrides(overrides):
         key, swept = override.get_key_element(), override.is_sweep_override()
         if swept and override.key_or_group in ("out", "data.path") and _is_one_path(override):
             raise ValueError(f"A comma splits {key} in two. Quote the path: {key}=\"'a,b'\".")
@@ -87,52 +84,69 @@ def _is_one_path(override: Any) -> bool:
     return override.key_or_group == "out" or Path(override.get_value_string()).exists()
 
 
-def _prepare_process() -> None:
-    """A launcher's workers inherit neither JAX's config nor the import path."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        cache = platformdirs.user_cache_path("jaxtrees") / "xla"
-        jax.config.update("jax_compilation_cache_dir", str(cache))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+def register_experiments() -> None:
+    """Make each file of `experiments/` a choice of `experiment=`."""
+    for file in (ROOT / "experiments").glob("*.yaml"):
+        ConfigStore.instance().store(file.stem, OmegaConf.load(file), "experiment", "_global_")
+    OmegaConf.register_new_resolver("jaxtrees.experiments", _list_experiments, replace=True)
+
+
+def _list_experiments() -> str:
+    """Each name with the first paragraph of the comment that opens its file, for `--help`."""
+    files, entries = sorted((ROOT / "experiments").glob("*.yaml")), []
+    width = max(len(file.stem) for file in files) + 2
+    for file in files:
+        lines = takewhile(lambda line: line.startswith("# "), file.read_text("utf-8").splitlines())
+        text = file.stem.ljust(width) + " ".join(line[2:] for line in lines)
+        entries.append(textwrap.fill(text, 100, subsequent_indent=" " * width))
+    # Hydra passes the help through `string.Template`.
+    return "\n".join(entries).replace("$", "$$")
+
+
+def with_default(arguments: list[str]) -> list[str]:
+    """Add the default sweep to a command that chooses nothing."""
+    given = [argument.split("=")[0].lstrip("+~") for argument in arguments]
+    chosen = any(key in _CHOICES or key.startswith("-") for key in given)
+    return arguments if chosen else [*arguments, "experiment=max_features"]
+
+
+def _require_launcher(arguments: list[str]) -> None:
+    """Hydra would ignore a launcher without -m, and would not say which package one lacks."""
+    for name, extra in _LAUNCHERS.items():
+        if f"hydra/launcher={name}" not in arguments:
+            continue
+        if not (find_spec("hydra_plugins") and find_spec(f"hydra_plugins.hydra_{extra}_launcher")):
+            raise SystemExit(
+                f"jaxtrees: the {name} launcher needs: pip install 'jaxtrees[{extra}]'"
+            )
+        if not {"-m", "--multirun"} & set(arguments):
+            raise SystemExit(f"jaxtrees: add -m to use hydra/launcher={name}.")
 
 
 def _run_job(composed: DictConfig) -> None:
-    _prepare_process()
-    job, context = Job.of(composed), HydraConfig.get()
+    prepare_process()
+    context = HydraConfig.get()
     number = 0 if OmegaConf.is_missing(context.job, "num") else context.job.num
-    typed = [
-        text for text in context.overrides.task if not text.startswith(("out=", "experiment="))
-    ]
-    title, console, start = f"#{number} {' '.join(typed)}", Console(stderr=True), time.monotonic()
-    columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    with bar, jax.default_device(job.device):
-        task = bar.add_task(title[:50], total=None)
-        rows = job.study.run(
-            job.data,
-            job.model,
-            job.seed,
-            lambda done, of: bar.update(task, completed=done, total=of),
-        )
-    kind = job.device.device_kind
-    write_record(Path(context.runtime.output_dir), number, job.config, rows, kind)
-    seconds = time.monotonic() - start
-    console.print(Text(f"{title}: {seconds:.1f} s on {kind}, with any compilation"), soft_wrap=True)
+    execute(Job.of(composed), Path(context.runtime.output_dir), number, context.overrides.task)
 
 
 def main() -> None:
     """Run the command in `sys.argv`."""
-    _prepare_process()
-    given = [argument.split("=")[0].lstrip("+~") for argument in sys.argv[1:]]
-    if not any(key in _CHOICES or key.startswith("-") for key in given):
-        sys.argv.append("experiment=max_features")
-    for file in (ROOT / "experiments").glob("*.yaml"):
-        ConfigStore.instance().store(file.stem, OmegaConf.load(file), "experiment", "_global_")
-    Preflight.out = None
-    try:
-        hydra.main(str(ROOT / "conf"), "config", version_base="1.3")(_run_job)()
-    finally:
-        # Hydra skips its own closing callback when a job fails.
-        if Preflight.out is not None:
-            build_report(Preflight.out, Console())
+    prepare_process()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A batch job's locale may have no ρ, or none of a user's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.argv[1:] = with_default(sys.argv[1:])
+    _require_launcher(sys.argv[1:])
+    register_experiments()
+    Preflight.run = None
+    with Preflight.lock:
+        try:
+            hydra.main(str(ROOT / "conf"), "config", version_base="1.3")(_run_job)()
+        finally:
+            # Hydra skips its own closing callback when a launcher fails, and on Ctrl-C.
+            if Preflight.run is not None:
+                build_report(Preflight.run, Console())
+    if Preflight.run is not None and (message := shortfall(Preflight.run)):
+        print(f"jaxtrees: {message}", file=sys.stderr)
+        raise SystemExit(1)

@@ -1,11 +1,12 @@
 """Turn one composed config into typed, checked settings."""
 
-import difflib
+import hashlib
 import inspect
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cache, partial
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -14,10 +15,12 @@ from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
 from jaxtrees.base.arguments import whole
+from jaxtrees.cli.provenance import code_hash, versions
 from jaxtrees.datasets import Bundled, Data, File, Generated
 from jaxtrees.datasets.generators import PROBLEMS
-from jaxtrees.datasets.tables import BUNDLED
-from jaxtrees.studies import STUDIES, Model, Study
+from jaxtrees.datasets.tables import BUNDLED, file_digest
+from jaxtrees.studies import STUDIES, Model, PredictStudy, Study
+from jaxtrees.studies.checks import check_keys
 from jaxtrees.studies.models import DEFAULT
 
 #: The type that each `name` in a config group stands for.
@@ -26,7 +29,7 @@ SCHEMAS: dict[str, dict[str, type]] = {
     "data": dict.fromkeys(PROBLEMS, Generated) | dict.fromkeys(BUNDLED, Bundled) | {"file": File},
 }
 #: Model parameters that take a user's own function.
-PLUGGABLE = ("criterion", "sampler")
+PLUGGABLE = ("criterion", "sampler", "loss", "learning_rate")
 
 
 @dataclass(frozen=True)
@@ -37,34 +40,92 @@ class Job:
     data: Data
     model: Model
     seed: int
-    device: Any
     #: Every config key as it is typed, with its value.
     config: dict[str, Any]
+    #: What else the results depend on: the data's fingerprint, the code's hash and the versions.
+    provenance: dict[str, Any]
+
+    @property
+    def id(self) -> str:
+        """Jobs with one id give the same results."""
+        text = json.dumps([self.config, self.provenance], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+    def columns(self) -> list[dict[str, Any]]:
+        """How each column of a user's file was read."""
+        if not isinstance(self.data, File):
+            return []
+        frame = self.study.read(self.data) if isinstance(self.study, PredictStudy) else None
+        return self.data.summary(frame)
+
+    def inputs(self) -> list[Path]:
+        """The files that the job reads."""
+        parts = (self.data, self.study)
+        return [part.location for part in parts if isinstance(part, File | PredictStudy)]
+
+    def device(self) -> Any:
+        """Looked up on demand, since a cluster's login node may lack the GPU that its jobs get."""
+        name = self.config["device"]
+        try:
+            return jax.local_devices(backend=None if name == "auto" else name)[0]
+        except RuntimeError as error:
+            raise ValueError(
+                f"device={name}, but JAX finds no {name.upper()}. With an NVIDIA card, install "
+                f"jaxtrees[cuda13], or jaxtrees[cuda12] for an older driver. JAX says: {error}"
+            ) from error
 
     @classmethod
     def of(cls, composed: DictConfig) -> "Job":
         """Raise a ValueError that names the first mistake."""
+        predicts = OmegaConf.select(composed, "study.name") == "predict"
+        if predicts and OmegaConf.is_missing(composed.data, "target"):
+            composed.data.target = None
         missing = sorted(key for key in OmegaConf.missing_keys(composed) if "hydra" not in key)
         if missing:
             raise ValueError(f"Give a value for {' and '.join(missing)}.")
         keys = [str(key) for key in composed if key not in ("hydra", "out")]
-        _check_keys("", keys, ["study", "data", "model", "seed", "device"])
+        check_keys("", keys, ["study", "data", "model", "seed", "device"])
         config: Any = OmegaConf.to_container(OmegaConf.masked_copy(composed, keys), resolve=True)
+        if config["device"] not in ("auto", "cpu", "gpu"):
+            raise ValueError(f"device must be auto, cpu or gpu, not {config['device']!r}.")
         study, data = (_typed(group, json.dumps(config[group])) for group in SCHEMAS)
         model = _model(config["model"])
         for key, value in study.check(data, model).items():
             if config["model"].get(key) == DEFAULT:
                 config["model"][key] = value
         seed = whole("seed", config["seed"], 0, 2**32 - 1)
-        return cls(study, data, model, seed, _device(config["device"]), dict(_flatten(config)))
+        provenance = {
+            # A generator's rows follow from its config, the seed and the code.
+            "data_fingerprint": getattr(data, "fingerprint", None),
+            "code_hash": code_hash(tuple(_targets(config))),
+            "versions": versions(),
+        }
+        if predicts:
+            # The model is the saved one, whatever this group says.
+            del config["model"]
+            provenance["model_fingerprint"] = file_digest(study.location)
+        return cls(study, data, model, seed, dict(_flatten(config)), provenance)
 
 
-def _check_keys(group: str, given: Iterable[str], known: list[str]) -> None:
-    """Hydra lets `+model.depht=2` through."""
-    for key in given:
-        if key not in known:
-            nearest = difflib.get_close_matches(key, known, 1, 0)[0]
-            raise ValueError(f"There is no key {group}{key}. Did you mean {group}{nearest}?")
+def forget_inputs() -> None:
+    """Files and functions may have changed since this process's last run."""
+    for cached in (_typed, _plug_in, code_hash):
+        cached.cache_clear()
+
+
+def _is_import_path(value: Any) -> bool:
+    """Whether a value is like `mine.loss`, unlike `gini` or `0.1`."""
+    parts = value.replace(":", ".").split(".") if isinstance(value, str) else []
+    return len(parts) > 1 and all(part.isidentifier() for part in parts)
+
+
+def _targets(node: Any) -> Iterator[str]:
+    """Every name that a config imports."""
+    items = node.items() if isinstance(node, dict) else ()
+    for key, value in enumerate(node) if isinstance(node, list) else items:
+        if key in ("_target_", *PLUGGABLE) and _is_import_path(value):
+            yield value
+        yield from _targets(value)
 
 
 @cache
@@ -74,19 +135,19 @@ def _typed(group: str, text: str) -> Any:
     schema = SCHEMAS[group].get(values.get("name"))
     if schema is None:
         raise ValueError(f"{group}.name must be one of {list(SCHEMAS[group])}.")
-    _check_keys(f"{group}.", values, [field.name for field in fields(schema)])
+    check_keys(f"{group}.", values, [field.name for field in fields(schema)])
     return schema(**values)
 
 
 def _model(values: dict[str, Any]) -> Model:
     params = {key: value for key, value in values.items() if key != "name"}
     if "_target_" in params:
-        nested = {k: v for k, v in params.items() if isinstance(v, dict) and "_target_" in v}
+        nested = {k: v for k, v in params.items() if isinstance(v, dict | list)}
         return Model(values["name"], params | instantiate(nested, _convert_="all"))
-    _check_keys("model.", params, Model(values["name"]).parameters())
+    check_keys("model.", params, Model(values["name"]).parameters())
     for key in PLUGGABLE:
         value = params.get(key)
-        if isinstance(value, dict) or (isinstance(value, str) and "." in value):
+        if isinstance(value, dict) or _is_import_path(value):
             node = value if isinstance(value, dict) else {"_target_": value}
             params[key] = _plug_in(f"model.{key}", json.dumps(node))
     return Model(values["name"], params)
@@ -114,18 +175,6 @@ def _plug_in(key: str, text: str) -> Any:
         # It still lacks its data, so it is the function itself rather than a factory.
         return partial(target, **arguments) if arguments else target
     return target(**arguments)
-
-
-def _device(name: Any) -> Any:
-    if name not in ("auto", "cpu", "gpu"):
-        raise ValueError(f"device must be auto, cpu or gpu, not {name!r}.")
-    try:
-        return jax.local_devices(backend=None if name == "auto" else name)[0]
-    except RuntimeError as error:
-        raise ValueError(
-            f"device={name}, but JAX finds no {name.upper()}. With an NVIDIA card, install "
-            f"jaxtrees[cuda13], or jaxtrees[cuda12] for an older driver. JAX says: {error}"
-        ) from error
 
 
 def _flatten(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,4 +1,4 @@
-"""Build a run's table, figures and terminal summary from its records."""
+"""Build a run's table, figures, page and terminal summary from its records."""
 
 from collections.abc import Iterator
 from importlib import import_module
@@ -14,12 +14,17 @@ from rich.table import Table
 from rich.text import Text
 
 from jaxtrees.report import style
-from jaxtrees.report.records import FIGURES, TABLE, Results, read_records, write_table
+from jaxtrees.report.folder import FIGURES, FILES, PAGE, TABLE, TABLES, Run
+from jaxtrees.report.page import Section, write_page
+from jaxtrees.report.records import Record, Results, write_table
 from jaxtrees.studies import STUDIES
 
 
 class Report(Protocol):
-    """The module of this package that has a study's name. It sees only that study's jobs."""
+    """The module of this package that has a study's name. It sees only that study's jobs.
+
+    It may also have `tables(results)`, which yields further tables of numbers with file names.
+    """
 
     def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
         """Each figure with its file name, which no other study uses."""
@@ -31,26 +36,56 @@ class Report(Protocol):
 REPORTS = {name: cast(Report, import_module(f"jaxtrees.report.{name}")) for name in STUDIES}
 
 
-def build_report(out: Path, console: Console) -> None:
-    """Report on the jobs that have finished, if any have."""
-    records = read_records(out)
-    if not records:
-        return
-    write_table(out, Results.of(records))
-    for study in dict.fromkeys(record["config"]["study"] for record in records):
-        results = Results.of([record for record in records if record["config"]["study"] == study])
-        title = f"{study}: {style.data_caption(results.table)}"
-        console.print(_terminal_table(title, REPORTS[study].summary(results)))
-        with mpl.rc_context(style.STYLE):
-            for name, figure in REPORTS[study].figures(results):
-                style.save(figure, out / FIGURES, name)
-    console.print(Text(f"Wrote {out / TABLE} and {out / FIGURES}"), soft_wrap=True)
+def build_report(run: Run, console: Console) -> pd.DataFrame:
+    """Report on the jobs that have finished, and return their rows."""
+    out, records, files = run.out, run.records(), []
+    for record in records:
+        names = run.publish(record)
+        files += names
+        if names:
+            record["rows"] = [row | {"file": names[0]} for row in record["rows"]]
+    table = Results.of(records).table.reset_index(drop=True) if records else pd.DataFrame()
+    if records:
+        write_table(out / TABLE, table)
+    sections = [
+        _section(out, study, [record for record in records if record["config"]["study"] == study])
+        for study in dict.fromkeys(record["config"]["study"] for record in records)
+    ]
+    write_page(run, records, sections)
+    for section in sections:
+        console.print(terminal_table(section.title, section.summary))
+    products = (PAGE, TABLE, FIGURES, TABLES, *(files if len(files) == 1 else [FILES]))
+    written = [str(out / name) for name in products if (out / name).exists()]
+    console.print(Text(f"Wrote {', '.join(written)}"), soft_wrap=True)
+    return table
 
 
-def _terminal_table(title: str, summary: pd.DataFrame) -> Table:
+def _section(out: Path, study: str, records: list[Record]) -> Section:
+    """Write one study's figures and tables."""
+    report, results, figures = REPORTS[study], Results.of(records), {}
+    tables = dict(getattr(report, "tables", lambda _: ())(results))
+    for name, table in tables.items():
+        write_table(out / TABLES / f"{name}.csv", table)
+    with mpl.rc_context(style.STYLE):
+        for name, figure in report.figures(results):
+            style.save(figure, out / FIGURES, name)
+            figures[name] = (out / FIGURES / f"{name}.png").read_bytes()
+    fixed = {key for record in records for key in record["config"]} - set(results.swept)
+    # As text, the settings 1 and 1.0 stay apart.
+    typed = {
+        key: results.table[key].map(str).where(results.table[key].notna(), "")
+        for key in results.swept
+    }
+    rows = results.table.drop(columns=list(fixed)).assign(**typed)
+    title = f"{study}: {style.data_caption(results.table)}"
+    return Section(title, report.summary(results), figures, tables, rows)
+
+
+def terminal_table(title: str, summary: pd.DataFrame) -> Table:
+    """Every cell is shown as plain text."""
     table = Table(title=Text(title), box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
     for name in summary.columns:
         table.add_column(Text(name), justify="right", overflow="fold")
     for row in summary.to_numpy():
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(str(cell)) for cell in row))
     return table
