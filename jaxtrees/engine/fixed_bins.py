@@ -31,6 +31,8 @@ def bin_count(task: Task, rows: int) -> int:
 def bin_table(table: Table, X: Float[Array, "rows features"], task: Task) -> Binned:
     """Ranks that do not fit the bins are cut at Chebyshev's points, which keep rare tails apart."""
     rank, (n, d) = table.ranks.astype(jnp.int32), X.shape
+    if n * d >= 2**31:
+        raise ValueError(f"Boosting takes under 2^31 cells, and X is padded to {n:,} × {d:,}.")
     bins, known = bin_count(task, n), ~jnp.isnan(X)
     levels = jnp.where(known, rank, 0).max(0, keepdims=True) + 1
     room = min(bins, task.max_bins or bins) - (~known).any(0, keepdims=True)

@@ -17,6 +17,7 @@ from jaxtrees.boosting.adaptive import AdaBooster, margins, probabilities, rewei
 from jaxtrees.boosting.settings import Rate, learning_rates
 from jaxtrees.engine.criteria import Criterion, Impurity
 from jaxtrees.engine.settings import TreeSettings
+from jaxtrees.estimators.base import all_or_nothing
 from jaxtrees.estimators.base import Classifying, Matrix
 from jaxtrees.estimators.cart import DecisionTreeClassifier, views
 from jaxtrees.estimators.targets import check_weights
@@ -57,6 +58,7 @@ class AdaBoostClassifier(Classifying):
     n_jobs: int | None = None
     random_state: Any = None
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Boost until `n_estimators`, a perfect tree, or a tree that is no better than chance."""
         rates = learning_rates(self.learning_rate, self.n_estimators)
@@ -89,6 +91,7 @@ class AdaBoostClassifier(Classifying):
         )
         self.alphas_ = self.estimator_weights_ / 2
         self.predictor_ = Predictor(join(forests), len(data.X)).part(range(kept))
+        self.voters_ = self._voters()
         return self
 
     def _tree_parameters(self) -> dict[str, Any]:
@@ -150,8 +153,7 @@ class AdaBoostClassifier(Classifying):
         check_is_fitted(self)
         return self.estimator_weights_ / (self.estimator_weights_.sum() or 1)
 
-    @cached_property
-    def _voters_(self) -> Predictor:
+    def _voters(self) -> Predictor:
         """The trees with leaves that hold their votes."""
         forest = self.predictor_.forest
         share = np.repeat(self._shares * len(self.predictor_), np.diff(forest.bounds))
@@ -162,11 +164,8 @@ class AdaBoostClassifier(Classifying):
             forest._replace(slots=forest.slots._replace(value=value)), self.predictor_.most_leaves
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_voters_"}
-
     def _votes(self, X: Matrix) -> Votes:
-        return self._voters_.mean(X, self._threads)
+        return self.voters_.mean(X, self._threads)
 
     def _outputs(self, X: Matrix) -> Votes:
         return probabilities(self._votes(X))

@@ -1,6 +1,8 @@
 """What every estimator shares: reading tables, labels and weights."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from jaxtyping import Float, Shaped
@@ -16,6 +18,7 @@ from jaxtrees.columns.schema import as_table
 from jaxtrees.estimators import targets
 
 Matrix = Float[np.ndarray, "rows features"]
+Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
 class Training(NamedTuple):
@@ -28,6 +31,23 @@ class Training(NamedTuple):
     #: Where these rows are in the user's table.
     position: Shaped[np.ndarray, " rows"]
     n_classes: int | None
+
+
+def all_or_nothing(fit: Fit) -> Fit:
+    """Start a fit from a clean slate, and if it fails, leave the earlier model as it was."""
+
+    @wraps(fit)
+    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        before = dict(vars(self))
+        for name in [name for name in before if name.endswith("_")]:
+            delattr(self, name)
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(Fit, guarded)
 
 
 class TableModel(BaseEstimator):
@@ -45,9 +65,6 @@ class TableModel(BaseEstimator):
         return hasattr(self, "predictor_")
 
     def _learn_features(self, X: Any, categorical: Any) -> Matrix:
-        # A fit that fails from here on must not leave old trees beside new columns or classes.
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
         table = as_table(X)
         validate_data(self, table, skip_check_array=True)
         self.schema_, matrix = Schema.learn(table, categorical)

@@ -24,6 +24,7 @@ from jaxtrees.boosting.settings import (
     check_targets,
     learning_rates,
 )
+from jaxtrees.estimators.base import all_or_nothing
 from jaxtrees.estimators.base import Classifying, Matrix, Regressing, TableModel, Training
 from jaxtrees.estimators.cart import DecisionTreeRegressor, views
 from jaxtrees.trees.convert import to_forest, to_nodes
@@ -54,6 +55,7 @@ class _GradientBoosting(TableModel):
     n_jobs: int | None = None
     random_state: Any = None
 
+    @all_or_nothing
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
     ) -> Self:
@@ -147,25 +149,19 @@ class _GradientBoosting(TableModel):
         trees = np.fromiter(views(self, DecisionTreeRegressor()), object)
         return trees.reshape(-1, self.n_estimators_).T
 
-    @cached_property
-    def _parts_(self) -> list[Predictor]:
-        size = self.n_estimators_
-        return [
-            self.predictor_.part(range(i, i + size)) for i in range(0, len(self.predictor_), size)
-        ]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_parts_"}
+    @property
+    def _parts(self) -> list[Predictor]:
+        return self.predictor_.equal_parts(self.n_trees_per_iteration_)
 
     def _raw(self, X: Matrix) -> Raw:
         return self.baseline_ + np.stack(
-            [part.mean(X, self._threads) * len(part) for part in self._parts_], 1
+            [part.mean(X, self._threads) * len(part) for part in self._parts], 1
         )
 
     def _staged_raw(self, X: Any) -> Iterator[Raw]:
         X, raw = self.encode(X), self.baseline_
         steps = [
-            (tree for run in part.values(X, self._threads) for tree in run) for part in self._parts_
+            (tree for run in part.values(X, self._threads) for tree in run) for part in self._parts
         ]
         for step in zip(*steps, strict=True):
             raw = raw + np.stack(step, 1)

@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import Bunch
 
 from jaxtrees.engine.criteria import Criterion, Impurity
+from jaxtrees.estimators.base import all_or_nothing
 from jaxtrees.estimators.base import Classifying, Regressing
 from jaxtrees.estimators.export import to_sklearn
 from jaxtrees.estimators.grown import GrownModel
@@ -26,6 +27,7 @@ class _DecisionTree(GrownModel, PredictiveTree):
     max_features: int | float | str | None = None
     max_bins: int | None = None
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree on a table `[rows, features]` and one target per row."""
         data = self._learn(X, y, sample_weight, self.categorical_features)

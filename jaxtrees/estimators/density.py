@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 
 from jaxtrees.base.arguments import whole
 from jaxtrees.engine.settings import check_size
+from jaxtrees.estimators.base import all_or_nothing
 from jaxtrees.estimators.base import Matrix
 from jaxtrees.estimators.single import SingleTree
 from jaxtrees.trees.density import grow_density
@@ -33,6 +34,7 @@ class DensityTree(DensityMixin, SingleTree):
         tags.input_tags.allow_nan, tags.estimator_type = False, "density_estimator"
         return tags
 
+    @all_or_nothing
     def fit(self, X: Any, y: None = None) -> Self:
         """Grow the tree on a numeric table with no missing values."""
         X = self._complete(self._learn_features(X, None)).astype(np.float64)

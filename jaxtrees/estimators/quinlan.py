@@ -10,6 +10,7 @@ from jaxtrees.base.arguments import non_negative, whole
 from jaxtrees.batching.multiway import MultiwayGrower
 from jaxtrees.engine.criteria import CLASSIFICATION, Criterion
 from jaxtrees.engine.settings import check_size
+from jaxtrees.estimators.base import all_or_nothing
 from jaxtrees.estimators.base import Classifying, Training
 from jaxtrees.estimators.single import PredictiveTree
 from jaxtrees.estimators.targets import normalise
@@ -47,6 +48,7 @@ class ID3Classifier(_Multiway):
     #: At least two branches of a split must hold this many rows.
     min_samples_leaf: int = 1
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree on a table `[rows, features]` and one label per row."""
         data = self._learn(X, y, sample_weight, "all")
@@ -68,6 +70,7 @@ class C45Classifier(_Multiway):
     confidence: float | None = 0.25
     categorical_features: Any = None
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow and prune the tree on a table `[rows, features]` and one label per row."""
         if self.confidence is not None and not non_negative("confidence", self.confidence, 0.5):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-FORMAT = 2
+FORMAT = 1
 Record = dict[str, Any]
 
 

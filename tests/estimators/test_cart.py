@@ -201,7 +201,7 @@ def test_bad_labels_and_weights_are_named(y, weight, message):
     tree = DecisionTreeClassifier().fit(np.c_[:3], [0, 1, 1])
     with pytest.raises(ValueError, match=message):
         tree.fit(np.c_[:3], y, weight)
-    assert not tree.__sklearn_is_fitted__()
+    assert tree.predict(np.c_[:3]).tolist() == [0, 1, 1]
 
 
 @pytest.mark.parametrize("option", ["monotonic_cst", "warm_start"])
