@@ -15,4 +15,5 @@ feature_weights: null
 bootstrap: true
 max_samples: null
 sampler: null
+voting: default  # soft or hard, in classification
 n_jobs: null

@@ -13,7 +13,7 @@ from jax.lax import dynamic_slice_in_dim
 from jaxtyping import Array, Float, Int, Shaped, UInt32
 
 from jaxtrees.base.ops import iota
-from jaxtrees.base.runtime import device_threads, kernel, map_threads, padded, platform
+from jaxtrees.base.runtime import bucket, device_threads, kernel, map_threads, padded, platform
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.engine.grow import grow
 from jaxtrees.engine.inputs import Roots
@@ -114,6 +114,32 @@ class Grower:
         if fixed:
             _check_counts(np.asarray(weight)[:count])
         return weight, Roots(seed, offset, offset)
+
+
+def redraw(
+    sampler: Sampler,
+    seed: int,
+    y: Shaped[np.ndarray, " rows"],
+    chance: Float[np.ndarray, " rows"] | None,
+    trees: range,
+) -> Iterator[Float[np.ndarray, "trees rows"]]:
+    """How often each row entered each tree of one set's forest, in runs. It needs no ranked table.
+
+    `chance` holds the row weights of a built-in sampler that draws with replacement.
+    """
+    rows, capacity = len(y), bucket(len(y), 512)
+    width = int(np.clip(2**22 // capacity, 1, 32))
+    fixed = None if isinstance(sampler, Resample) else rows
+    targets: Any = padded(y, capacity, np.float64 if y.dtype.kind == "f" else np.int32)
+    weight: Any = None if chance is None else padded(chance, capacity)
+    keys, offset = np.tile(key_data(seed), (width, 1)), np.zeros(width, np.int32)
+    for first in range(trees.start, trees.stop, width):
+        batch, count = (
+            _Batch(keys, first + np.arange(width), offset),
+            min(trees.stop - first, width),
+        )
+        counts, _ = _sample(batch, count, sampler, targets, weight, rows, fixed, capacity)
+        yield np.asarray(counts)[:count, :rows]
 
 
 class _Batch(NamedTuple):

@@ -80,6 +80,14 @@ class Predictor:
         step = max(2**20 // self.most_leaves, 1)
         return (self.part(range(i, min(i + step, len(self)))) for i in range(0, len(self), step))
 
+    @cached_property
+    def votes(self) -> "Predictor":
+        """The same classification trees, with each leaf's whole vote for its likeliest class."""
+        slots = self.forest.slots
+        value: Any = aligned_zeros(slots.value.shape, slots.value.dtype)
+        value[np.arange(len(value)), slots.value.argmax(1)] = 1
+        return replace(self, forest=self.forest._replace(slots=slots._replace(value=value)))
+
     @property
     def _classes(self) -> tuple[int, ...]:
         return self.forest.slots.value.shape[1:]
@@ -162,14 +170,16 @@ def _map_blocks(function: Callable[[Array], np.ndarray], X: Rows, threads: int) 
     size = max((size for size in sizes if size <= 2 * len(X)), default=sizes[0])
 
     def run(first: int) -> np.ndarray:
-        rows, block = (
-            X[first : first + size],
-            aligned_zeros((size, padded_width(X.shape[1])), float),
-        )
-        block[: len(rows), : X.shape[1]] = rows
-        return function(to_device(block))  # type: ignore[arg-type]
+        return function(device_block(X[first : first + size], size))
 
     return list(map_threads(run, range(0, len(X), size), device_threads(threads)))
+
+
+def device_block(X: Rows, size: int) -> Float[Array, "size width"]:
+    """Rows on the device, padded to `size` and to a width that narrow tables share."""
+    block: Any = aligned_zeros((size, padded_width(X.shape[1])), float)
+    block[: len(X), : X.shape[1]] = X
+    return to_device(block)
 
 
 def _window_leaves(window: Stack, X: Array) -> Int[np.ndarray, "trees rows"]:

@@ -1,21 +1,29 @@
 """Forests: presets of one grower that differ in how rows and thresholds are drawn."""
 
+import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, Shaped
 from scipy import sparse
 from sklearn.base import is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
+from jaxtrees.analysis import bags
+from jaxtrees.analysis.oob import accumulate
+from jaxtrees.analysis.prefixes import prefix_means
 from jaxtrees.base.arguments import whole
+from jaxtrees.batching.predictor import Predictor
 from jaxtrees.engine.criteria import Criterion, Impurity
 from jaxtrees.engine.sampling import Sampler
-from jaxtrees.estimators.base import Classifying, Regressing
+from jaxtrees.estimators.base import Classifying, Matrix, Regressing, Training
 from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from jaxtrees.estimators.export import to_sklearn
 from jaxtrees.estimators.grown import GrownModel
+from jaxtrees.estimators.targets import normalise
 from jaxtrees.trees.convert import to_nodes
 from jaxtrees.trees.gains import importances
 
@@ -43,14 +51,67 @@ class BaseForest(GrownModel):
     bootstrap: bool = True
     max_samples: int | float | None = None
     sampler: Sampler | None = None
+    oob_score: bool | Callable[[Any, Any], float] = False
     n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees on a table `[rows, features]` and one target per row."""
         trees = whole("n_estimators", self.n_estimators, 1)
-        data = self._learn(X, y, sample_weight, self.categorical_features)
-        self._grow(self._grower(data, trees, self._seed(), together=32))
+        if not (isinstance(self.oob_score, bool | np.bool_) or callable(self.oob_score)):
+            raise ValueError(f"oob_score must be True, False or a metric, not {self.oob_score!r}.")
+        self.votes_hard()
+        data, seed = self._learn(X, y, sample_weight, self.categorical_features), self._seed()
+        grower = self._grower(data, trees, seed, together=32)
+        if self.oob_score:
+            bags.check_leaves_rows_out(grower.recipe.sampler, len(data.y))
+        self._grow(grower)
+        weight, rows = normalise(data.weight), len(np.asarray(y))
+        self.bags_ = bags.record(
+            grower.recipe.sampler, seed, data.X, data.y, weight, data.position, rows
+        )
+        if self.oob_score:
+            self._score_out_of_bag(bags.Bags.of(self, X, y), data)
         return self
+
+    def votes_hard(self) -> bool:
+        """Whether each tree casts one whole vote, rather than adding its probabilities."""
+        voting = getattr(self, "voting", "soft")
+        if voting not in ("soft", "hard"):
+            raise ValueError(f"voting must be 'soft' or 'hard', not {voting!r}.")
+        return voting == "hard"
+
+    def voters(self) -> Predictor:
+        """The trees whose mean is the forest's prediction."""
+        check_is_fitted(self)
+        return self.predictor_.votes if self.votes_hard() else self.predictor_
+
+    def _outputs(self, X: Matrix) -> Float[np.ndarray, "rows *classes"]:
+        return self.voters().mean(X, self._threads)
+
+    def _score_out_of_bag(self, drawn: bags.Bags, data: Training) -> None:
+        result = accumulate(drawn, self.voters())
+        scored = result.n_trees[data.position] > 0
+        if not scored.all():
+            warnings.warn(
+                f"{(~scored).sum()} of {len(scored)} rows were in every tree's bag. Their "
+                "out-of-bag predictions are NaN, and oob_score_ leaves them out. Grow more trees.",
+                stacklevel=3,
+            )
+        truth, answer = data.y[scored], result.prediction[data.position[scored]]
+        if is_classifier(self):
+            self.oob_decision_function_, metric = result.prediction, accuracy_score
+            truth, answer = self.classes_[truth], self.classes_[answer.argmax(1)]
+        else:
+            self.oob_prediction_, metric = result.prediction, r2_score
+        self.oob_score_ = (self.oob_score if callable(self.oob_score) else metric)(truth, answer)
+
+    def staged_predict(self, X: Any) -> Iterator[Shaped[np.ndarray, " rows"]]:
+        """The prediction of the first tree, of the first two, and so on, in one pass."""
+        for mean in self._staged(X):
+            yield self.classes_[mean.argmax(1)] if is_classifier(self) else mean
+
+    def _staged(self, X: Any) -> Iterator[Float[np.ndarray, "rows *classes"]]:
+        return prefix_means(self.voters(), self.encode(X), self._threads)
 
     @property
     def estimators_(self) -> list[Any]:
@@ -97,6 +158,8 @@ class BaseForest(GrownModel):
 
     def to_sklearn(self) -> Any:
         """A fitted scikit-learn forest with the same trees. Every column must be numeric."""
+        if self.votes_hard():
+            raise ValueError("scikit-learn's forests cannot vote hard. Set voting='soft' first.")
         family = "RandomForest" if self.splitter == "best" else "ExtraTrees"
         role = "Classifier" if is_classifier(self) else "Regressor"
         return to_sklearn(self, f"sklearn.ensemble:{family}{role}", self.estimators_)
@@ -106,8 +169,8 @@ class BaseForest(GrownModel):
 class RandomForestClassifier(BaseForest, Classifying):
     """Breiman's random forest, with scikit-learn's parameters and defaults.
 
-    It also takes `max_bins`, `feature_weights`, a `sampler`, and a function as `criterion`.
-    `n_jobs=None` uses every core.
+    It also takes `max_bins`, `feature_weights`, a `sampler`, a function as `criterion`, and
+    `voting="hard"`. `n_jobs=None` uses every core.
 
     >>> X, y = [[0], [1], [2], [3]], ["low", "low", "high", "high"]
     >>> RandomForestClassifier(random_state=0).fit(X, y).predict([[0.2], [2.9]]).tolist()
@@ -117,6 +180,11 @@ class RandomForestClassifier(BaseForest, Classifying):
     criterion: str | Impurity | Criterion = "gini"
     max_features: int | float | str | None = "sqrt"
     class_weight: dict[Any, float] | str | None = None
+    voting: str = "soft"
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Float[np.ndarray, "rows classes"]]:
+        """The probabilities from the first tree, from the first two, and so on, in one pass."""
+        return self._staged(X)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

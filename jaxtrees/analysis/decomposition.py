@@ -1,0 +1,148 @@
+"""An ensemble's expected loss as noise + bias + variance - diversity (Wood and others 2023).
+
+Bias and variance are those of one member. Members are taken to be exchangeable, as a forest's trees
+are, so they share one centroid.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+from scipy.special import entr, log_softmax
+
+from jaxtrees.base.arguments import non_negative
+
+LOSSES = ("squared", "cross_entropy", "zero_one")
+PerSet = Float[np.ndarray, "sets points outputs"]
+Target = Float[np.ndarray, "points outputs"]
+
+
+class Decomposition(NamedTuple):
+    """Means over the test points, with `loss = noise + bias + variance - diversity`."""
+
+    loss: float
+    noise: float
+    bias: float
+    variance: float
+    diversity: float
+
+
+def decompose(
+    P: Float[Any, "sets members points *classes"],
+    target: Float[Any, "points *classes"],
+    loss: str = "squared",
+    *,
+    noise: float = 0.0,
+    smoothing: float = 0.01,
+) -> Decomposition:
+    """Decompose the loss of ensembles that were fitted to independent training sets.
+
+    Args:
+        P: `P[r, b, x]` is the prediction at point x of member b on training set r.
+        target: The true function or class probabilities. Observed targets or class indices will do,
+            and their noise then counts as bias.
+        loss: "squared" scores the members' mean, "cross_entropy" their normalised geometric mean
+            in nats, and "zero_one" their soft vote.
+        noise: The variance of the targets about `target`, for squared loss.
+        smoothing: The share of the uniform distribution that is mixed into each member's
+            probabilities, for cross-entropy.
+
+    >>> parts = decompose([[[0.0], [2.0]], [[2.0], [4.0]]], [0.0], noise=1)
+    >>> parts
+    Decomposition(loss=6.0, noise=1.0, bias=3.0, variance=3.0, diversity=1.0)
+    """
+    if loss not in LOSSES:
+        raise ValueError(f"loss must be one of {LOSSES}, not {loss!r}.")
+    if non_negative("noise", noise) and loss != "squared":
+        raise ValueError(f"noise is for squared loss. For {loss}, give probabilities as target.")
+    P, target = _checked(np.asarray(P, float), np.asarray(target, float), loss != "squared")
+    if loss == "squared":
+        return squared(P.mean(1), P.var(1).sum(-1).mean(), target, noise)
+    if loss == "zero_one":
+        return zero_one(P.mean(1), target)
+    return cross_entropy(smoothed_log(P, check_smoothing("smoothing", smoothing)).mean(1), target)
+
+
+def squared(means: PerSet, spread: float, target: Target, noise: float) -> Decomposition:
+    """From each ensemble's mean, and the mean squared distance of a member from its ensemble."""
+
+    def distance(a: np.ndarray, b: np.ndarray) -> float:
+        return float(np.square(a - b).sum(-1).mean())
+
+    bias, excess = _bias(means, lambda centre: distance(centre, target))
+    variance = float(spread) + distance(means, means.mean(0)) + excess
+    return Decomposition(
+        noise + distance(means, target), float(noise), bias, variance, float(spread)
+    )
+
+
+def cross_entropy(logs: PerSet, target: Target) -> Decomposition:
+    """From each ensemble's mean of its members' log probabilities."""
+
+    def divergence(log_p: np.ndarray, log_q: np.ndarray) -> float:
+        return float((np.exp(log_p) * (log_p - log_q)).sum(-1).mean())
+
+    def loss(logs: np.ndarray) -> float:
+        return float(-(target * log_softmax(logs, -1)).sum(-1).mean())
+
+    noise = float(entr(target).sum(-1).mean())
+    bias, excess = _bias(logs, lambda centre: loss(centre) - noise)
+    variance = divergence(log_softmax(logs.mean(0), -1), logs) + excess
+    return Decomposition(loss(logs), noise, bias, variance, divergence(log_softmax(logs, -1), logs))
+
+
+def zero_one(means: PerSet, target: Target) -> Decomposition:
+    """Kohavi and Wolpert's (1996) bias and variance of the whole ensemble, with no diversity.
+
+    The variance is half the chance that two ensembles disagree.
+    """
+    votes = 1.0 * (means.argmax(-1)[..., None] == np.arange(means.shape[-1]))
+    parts = squared(votes, 0, target, 0)
+    noise = float(1 - np.square(target).sum(-1).mean()) / 2
+    loss = float(1 - (votes * target).sum(-1).mean())
+    return Decomposition(loss, noise, parts.bias / 2, parts.variance / 2, 0.0)
+
+
+def smoothed_log(p: Float[np.ndarray, "*rows classes"], smoothing: float) -> np.ndarray:
+    """Log probabilities that are finite in pure leaves too."""
+    return np.log((1 - smoothing) * p + smoothing / p.shape[-1])
+
+
+def check_smoothing(name: str, smoothing: float) -> float:
+    """A share in (0, 1]."""
+    if not non_negative(name, smoothing, 1):
+        raise ValueError(f"{name} must be above 0, since a pure leaf has an infinite loss.")
+    return smoothing
+
+
+def _bias(means: PerSet, loss: Callable[[np.ndarray], float]) -> tuple[float, float]:
+    """The loss of the true centroid, and the excess of the observed one, which is variance.
+
+    A jackknife over the training sets estimates the excess, exactly so for squared loss.
+    """
+    sets, centre = len(means), means.mean(0)
+    plain = loss(centre)
+    excess = (sets - 1) * (loss(centre + (centre - means) / (sets - 1)) - plain)
+    return plain - excess, excess
+
+
+def _checked(P: np.ndarray, target: np.ndarray, classify: bool) -> tuple[np.ndarray, Target]:
+    """Both with a last axis of outputs."""
+    if P.ndim not in ((4,) if classify else (3, 4)) or len(P) < 2 or not P.size:
+        raise ValueError(
+            "P must be [sets, members, points, classes], or for squared loss [sets, members, "
+            f"points], with at least 2 training sets, not {P.shape}."
+        )
+    if not (np.isfinite(P).all() and np.isfinite(target).all()):
+        raise ValueError("P or target holds a value that is not finite.")
+    if P.ndim == 4 and target.shape == P.shape[2:3]:
+        target = 1.0 * (target[:, None] == np.arange(P.shape[3]))
+        if not target.any(1).all():
+            raise ValueError(f"target must hold class indices from 0 to {P.shape[3] - 1}.")
+    if target.shape != P.shape[2:]:
+        raise ValueError(f"target has the shape {target.shape}, and P calls for {P.shape[2:]}.")
+    for name, p in {"P": P, "target": target}.items():
+        if classify and (p.min() < 0 or not np.allclose(p.sum(-1), 1)):
+            raise ValueError(f"{name} must hold probabilities that sum to 1 over the classes.")
+    return P.reshape(*P.shape[:3], -1), target.reshape(len(target), -1)

@@ -1,0 +1,62 @@
+"""Columns that are permuted together."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Int
+from scipy.sparse.csgraph import connected_components
+
+from jaxtrees.analysis.forests import voters_of
+from jaxtrees.base.arguments import non_negative
+
+#: Lists of columns' names or positions, with or without a name for each list.
+Groups = Mapping[str, Iterable[str | int]] | Iterable[Iterable[str | int]]
+
+
+def correlated_groups(forest: Any, X: Any, threshold: float = 0.7) -> list[list[int]]:
+    """The positions of numeric columns that chains of |Spearman correlation| ≥ threshold link."""
+    voters_of(forest)
+    non_negative("threshold", threshold, 1)
+    numeric = np.flatnonzero(forest.schema_.levels == 0)
+    ranks = pd.DataFrame(forest.encode(X)[:, numeric]).rank()
+    count, group = connected_components(ranks.corr().abs().to_numpy() >= threshold - 1e-12)
+    members = (numeric[group == g].tolist() for g in range(count))
+    return [columns for columns in members if len(columns) > 1]
+
+
+def resolve(groups: Groups | None, names: list[str]) -> tuple[list[str], Int[np.ndarray, " cols"]]:
+    """The groups' names, in the order of their first columns, and each column's group.
+
+    A column that no group lists is a group of its own.
+    """
+    given = groups.items() if isinstance(groups, Mapping) else ((None, g) for g in groups or ())
+    leader, titles, taken = np.arange(len(names)), dict(enumerate(names)), set()
+    for title, columns in given:
+        if isinstance(columns, str) or not isinstance(columns, Iterable):
+            raise ValueError(f"Each of groups must be a list of columns, not {columns!r}.")
+        places = [_place(column, names) for column in columns]
+        if not places:
+            raise ValueError("groups holds an empty group.")
+        for place in places:
+            if place in taken:
+                raise ValueError(f"groups lists the column {names[place]!r} twice.")
+            taken.add(place)
+        leader[places] = min(places)
+        titles[min(places)] = " + ".join(names[j] for j in places) if title is None else str(title)
+    leaders, group = np.unique(leader, return_inverse=True)
+    return [titles[j] for j in leaders], group.astype(np.int32)
+
+
+def _place(column: Any, names: list[str]) -> int:
+    if isinstance(column, str) and column in names:
+        return names.index(column)
+    if (
+        isinstance(column, Integral)
+        and not isinstance(column, bool)
+        and column in range(len(names))
+    ):
+        return int(column)
+    raise ValueError(f"groups names {column!r}, which is no column of X.")

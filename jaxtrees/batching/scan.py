@@ -1,0 +1,74 @@
+"""Carry a state for each row through a forest, tree by tree, and keep no tree's predictions."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Shaped
+
+from jaxtrees.base.ops import take
+from jaxtrees.base.runtime import device_threads, kernel, map_threads, padded, platform
+from jaxtrees.batching.predictor import Predictor, Rows, device_block
+from jaxtrees.engine.traverse import Stack, pairs_per_step
+
+S = TypeVar("S")
+#: `(state, one tree's values, which rows count) -> (state, output)`, for one block of rows.
+Step = Callable[[S, Float[Array, "rows *classes"], Bool[Array, " rows"]], tuple[S, Array]]
+Masks = Callable[[range], Bool[np.ndarray, "trees rows"]]
+
+_RUN = 32
+
+
+def scan_trees(
+    predictor: Predictor, X: Rows, step: Step[S], state: S, masks: Masks | None, threads: int
+) -> Iterator[tuple[S, Shaped[np.ndarray, "trees blocks ..."]]]:
+    """After each run of trees, the state so far and each tree's output for each block of rows.
+
+    `state` is a pytree with a leading axis of rows. `masks` says which rows count for each of some
+    trees, and None counts all. The rows that pad the last block never count.
+    """
+    size = 2**16 if platform() != "cpu" else 512 if len(X) <= 4096 else 2048
+    blocks = [slice(first, first + size) for first in range(0, len(X), size)]
+
+    def advance(run: Stack, state: S, mask: np.ndarray, rows: slice) -> tuple[S, np.ndarray]:
+        counted: Any = np.zeros((_RUN, size), bool)
+        counted[: len(mask), : len(X[rows])] = mask[:, rows]
+        own = jax.tree.map(lambda a: padded(a[rows], size), state)
+        own, out = _scan(run, device_block(X[rows], size), counted, own, step, platform())
+        return jax.device_get(own), np.asarray(out)[: len(mask)]
+
+    for trees, run in _runs(predictor, X):
+        mask = np.broadcast_to(True, (len(trees), len(X))) if masks is None else masks(trees)
+        done = map_threads(partial(advance, run, state, mask), blocks, device_threads(threads))
+        states, outputs = zip(*done, strict=True)
+        state = jax.tree.map(lambda *parts: np.concatenate(parts)[: len(X)], *states)
+        yield state, np.stack(outputs, 1)
+
+
+def _runs(predictor: Predictor, X: Rows) -> Iterator[tuple[range, Stack]]:
+    done = 0
+    for window in predictor.windows(X):
+        starts = np.asarray(window.start)[: int(window.trees)]
+        for first in range(0, len(starts), _RUN):
+            own = starts[first : first + _RUN]
+            run: Any = {"start": padded(own, _RUN), "trees": np.int32(len(own))}
+            yield range(done, done + len(own)), replace(window, **run)
+            done += len(own)
+
+
+@kernel("step", "platform")
+def _scan(
+    run: Stack, X: Array, counted: Bool[Array, "trees rows"], state: S, step: Step[S], platform: str
+) -> tuple[S, Shaped[Array, "trees ..."]]:
+    def visit(carry: tuple[S, Array], tree: Array, leaf: Array) -> tuple[S, Array]:
+        state, out = step(carry[0], take(run.slots.value, leaf), take(counted, tree))
+        return state, carry[1].at[tree].set(out)
+
+    value = jax.ShapeDtypeStruct((len(X), *run.slots.value.shape[1:]), run.slots.value.dtype)
+    out = jax.eval_shape(step, state, value, counted[0])[1]
+    outputs = jnp.zeros((len(counted), *out.shape), out.dtype)
+    return run.fold(X, pairs_per_step(platform), visit, (state, outputs))
