@@ -93,7 +93,7 @@ def cross_entropy(logs: PerSet, target: Target) -> Decomposition:
 
 
 def zero_one(means: PerSet, target: Target) -> Decomposition:
-    """Kohavi and Wolpert's (1996) bias and variance of the whole ensemble, with no diversity.
+    """Kohavi and Wolpert's bias and variance of the whole ensemble, with no diversity.
 
     The variance is half the chance that two ensembles disagree.
     """

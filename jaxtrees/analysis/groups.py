@@ -47,7 +47,7 @@ def resolve(groups: Groups | None, names: list[str]) -> tuple[list[str], Int[np.
         leader[places] = min(places)
         titles[min(places)] = " + ".join(names[j] for j in places) if title is None else str(title)
     leaders, group = np.unique(leader, return_inverse=True)
-    return [titles[j] for j in leaders], group.astype(np.int32)
+    return [titles[j] for j in leaders.tolist()], group.astype(np.int32)
 
 
 def _place(column: Any, names: list[str]) -> int:

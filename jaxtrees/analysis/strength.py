@@ -1,4 +1,4 @@
-"""Strength, correlation and the error bound of Breiman 2001, Random Forests, appendix II."""
+"""Strength, correlation and the error bound of Breiman 2001."""
 
 from typing import Any, NamedTuple
 
