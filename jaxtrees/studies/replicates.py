@@ -10,12 +10,14 @@ from jaxtyping import Array, Float, Shaped
 
 from jaxtrees.base.runtime import kernel
 from jaxtrees.batching.training import TrainingSets
+from jaxtrees.columns import Schema
 from jaxtrees.datasets import Data, Generated, Labelled
 from jaxtrees.engine.inputs import Traits
 
 #: More sets in a round would gain little precision, and leave fewer rounds for the error bars.
 _MOST_SETS = 10
 _MOST_TEST_POINTS = 2000
+Arrays = tuple[Float[np.ndarray, "sets rows features"], Shaped[np.ndarray, "sets rows"]]
 
 
 class Points(NamedTuple):
@@ -47,11 +49,19 @@ class Draws:
         X, _, truth = jax.device_get(_sample(self.data, (self.data.n_test,), self.seed, 0))
         return Points(X, truth, self.data.noise**2)
 
-    def sets(self, rounds: range) -> TrainingSets:
+    @property
+    def schema(self) -> Schema:
+        return self.data.schema
+
+    def arrays(self, rounds: range) -> Arrays:
         """The training sets of some rounds, in order."""
         shape = (self.sets_per_round, self.data.n_train)
         X, y, _ = zip(*(_sample(self.data, shape, self.seed, 1 + r) for r in rounds), strict=True)
-        return TrainingSets.rank(np.concatenate(X), np.concatenate(y))
+        return np.concatenate(X), np.concatenate(y)
+
+    def sets(self, rounds: range) -> TrainingSets:
+        """The same, ranked."""
+        return TrainingSets.rank(*self.arrays(rounds))
 
 
 @kernel("data", "shape")
@@ -99,20 +109,29 @@ class Partitions:
             y = (y[:, None] == np.arange(self.n_classes)).astype(np.float64)
         return Points(self.table.X[rows], y, None)
 
-    def sets(self, rounds: range) -> TrainingSets:
+    @property
+    def schema(self) -> Schema:
+        return self.table.schema
+
+    def arrays(self, rounds: range) -> Arrays:
         """The training sets of some rounds, in order."""
         pool, shape = self._order[self.n_test :], (self.sets_per_round, self.n_train)
         rows = np.concatenate(
             [np.random.default_rng([self.seed, 1 + r]).choice(pool, shape, False) for r in rounds]
         )
+        return self.table.X[rows], self.table.y[rows]
+
+    def sets(self, rounds: range) -> TrainingSets:
+        """The same, ranked."""
         # What holds for the whole table holds for every part, and compiles once for them all.
-        sets = TrainingSets.rank(
-            self.table.X[rows], self.table.y[rows], levels=self.table.schema.levels
-        )
+        sets = TrainingSets.rank(*self.arrays(rounds), levels=self.schema.levels)
         return replace(sets, traits=self._traits)
 
 
-def replicates_of(data: Data, replicates: int, seed: int) -> Draws | Partitions:
+Source = Draws | Partitions
+
+
+def replicates_of(data: Data, replicates: int, seed: int) -> Source:
     """Choose the sizes. A finite table holds out a fifth, and cuts the rest in two by default."""
     wanted = min(max(replicates // 10, 2), _MOST_SETS)
     if isinstance(data, Generated):

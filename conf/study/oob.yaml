@@ -1,0 +1,2 @@
+name: oob
+folds: 5

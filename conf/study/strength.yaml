@@ -1,0 +1,2 @@
+name: strength
+folds: 5

@@ -1,0 +1,75 @@
+"""Expected loss as noise + bias + variance - diversity. See docs/analysis.md."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from jaxtrees.analysis import decomposition
+from jaxtrees.analysis.decomposition import LOSSES, Decomposition
+from jaxtrees.base.arguments import whole
+from jaxtrees.datasets import Data
+from jaxtrees.studies.ensembles import Ensembles, ensembles_of
+from jaxtrees.studies.models import Model
+from jaxtrees.studies.protocol import Progress
+from jaxtrees.studies.replicates import replicates_of
+from jaxtrees.studies.summaries import Summary, mean_and_error
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecompositionStudy:
+    """Decompose squared loss, and for a classifier cross-entropy and 0-1 loss too."""
+
+    name: str = "decomposition"
+    #: Training sets, rounded up to whole rounds.
+    replicates: int = 100
+    #: The share of the uniform distribution in each member's probabilities, for cross-entropy.
+    smoothing: float = 0.01
+
+    def check(self, data: Data, model: Model) -> dict[str, Any]:
+        """Raise a ValueError if the study cannot run. Return the model's parameters."""
+        source = self._setup(data, model, 0).source
+        return model.build(source.n_classes is not None).get_params()
+
+    def run(
+        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
+    ) -> list[dict[str, Any]]:
+        """One row per loss."""
+        models = self._setup(data, model, seed)
+        source, test = models.source, models.source.test
+        target = test.target.reshape(len(test.X), -1)
+
+        def measure(forests: list[Summary]) -> list[Decomposition]:
+            means = np.stack([forest.means[-1] for forest in forests])
+            spread = float(np.mean([forest.spread for forest in forests]))
+            parts = [decomposition.squared(means, spread, target, test.noise or 0)]
+            if source.n_classes:
+                logs = np.array([forest.logs for forest in forests])
+                parts.append(decomposition.cross_entropy(logs, target))
+                parts.append(decomposition.zero_one(means, target))
+            return parts
+
+        total, rounds = -(-self.replicates // source.sets_per_round), []
+        smoothing = self.smoothing if source.n_classes else None
+        for result in models.rounds(total, seed, measure, smoothing):
+            rounds.append(result)
+            progress(len(rounds), total)
+        return [
+            {
+                "loss_name": name,
+                "n_trees": int(models.counts[-1]),
+                "n_train": source.shape[0],
+                "n_test": len(test.X),
+                **mean_and_error("loss", parts[0]),
+                "noise": np.nan if test.noise is None else test.noise,
+                **mean_and_error("bias", parts[2]),
+                **mean_and_error("variance", parts[3]),
+                **mean_and_error("diversity", parts[4]),
+            }
+            for name, parts in zip(LOSSES, np.transpose(rounds, (1, 2, 0)), strict=False)
+        ]
+
+    def _setup(self, data: Data, model: Model, seed: int) -> Ensembles:
+        decomposition.check_smoothing("study.smoothing", self.smoothing)
+        source = replicates_of(data, whole("study.replicates", self.replicates, 4), seed)
+        return ensembles_of(model.build(source.n_classes is not None), source)

@@ -1,0 +1,85 @@
+"""Fit a model to every training set of many rounds, and summarise it at the test points."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, TypeVar
+
+import numpy as np
+
+from jaxtrees.base.arguments import whole
+from jaxtrees.base.runtime import bucket, device_threads, map_threads, platform, thread_count
+from jaxtrees.batching.grower import Grower
+from jaxtrees.batching.predictor import Predictor
+from jaxtrees.engine.settings import Recipe
+from jaxtrees.estimators.forest import BaseForest
+from jaxtrees.estimators.grown import GrownModel
+from jaxtrees.studies.outside import Outside
+from jaxtrees.studies.replicates import Source
+from jaxtrees.studies.summaries import Counts, Summary, summarise, tree_counts
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """Our own trees and forests. Those of many training sets grow in one batch."""
+
+    source: Source
+    recipe: Recipe
+    counts: Counts
+    hard: bool
+    threads: int
+
+    @property
+    def members(self) -> int:
+        """How many predictions an ensemble averages."""
+        return int(self.counts[-1])
+
+    @property
+    def features_per_node(self) -> float:
+        return int(self.recipe.limits.max_features[0])
+
+    def rounds(
+        self,
+        rounds: int,
+        seed: int,
+        measure: Callable[[list[Summary]], T],
+        smoothing: float | None = None,
+    ) -> Iterator[T]:
+        """Measure the ensembles of each round."""
+        source, trees = self.source, self.members
+        per_round, test = source.sets_per_round, source.test
+        # Small sets share a task, so that their trees can fill a batch.
+        rows, together = (2**12, 512) if platform() == "cpu" else (2**18, 2**16)
+        per_task = max(rows // (bucket(source.shape[0], 64) * per_round), 1)
+
+        def task(first: int) -> list[T]:
+            # Every task ranks as many sets as a full one, so that all share their compiled code.
+            padded = range(first, first + per_task)
+            seeds = (np.random.SeedSequence([seed, r, 1]) for r in padded)
+            keys = np.reshape([s.generate_state(2 * per_round) for s in seeds], (-1, 2))
+            grower = Grower(source.sets(padded), self.recipe, keys, trees, together)
+            count = min(per_task, rounds - first)
+            batches = grower.batches(range(count * per_round * trees))
+            parts = (Predictor(forest, source.shape[0]) for forest in batches)
+            runs = chain.from_iterable((p.votes if self.hard else p).values(test.X) for p in parts)
+            forests = summarise(runs, self.counts, smoothing)
+            return [measure([next(forests) for _ in range(per_round)]) for _ in range(count)]
+
+        tasks = map_threads(task, range(0, rounds, per_task), device_threads(self.threads))
+        return chain.from_iterable(tasks)
+
+
+Ensembles = Pooled | Outside
+
+
+def ensembles_of(estimator: Any, source: Source) -> Ensembles:
+    """Raise a ValueError if the estimator's settings do not suit the training sets."""
+    if not isinstance(estimator, GrownModel):
+        return Outside(source, estimator)
+    recipe = estimator.tree_settings().resolve(*source.shape, source.n_classes)
+    if not isinstance(estimator, BaseForest):
+        return Pooled(source, recipe, tree_counts(1), False, thread_count(None))
+    counts = tree_counts(whole("model.n_estimators", estimator.n_estimators, 2))
+    return Pooled(source, recipe, counts, estimator.votes_hard(), thread_count(estimator.n_jobs))

@@ -1,0 +1,69 @@
+"""Feature importance by impurity and by permutation. See docs/analysis.md."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from jaxtrees import analysis
+from jaxtrees.analysis.bags import leaves_rows_out
+from jaxtrees.analysis.groups import resolve
+from jaxtrees.base.arguments import non_negative, whole
+from jaxtrees.datasets import Data
+from jaxtrees.studies.models import Model
+from jaxtrees.studies.protocol import Progress
+from jaxtrees.studies.summaries import mean_and_error
+from jaxtrees.studies.trials import Trials
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportanceStudy:
+    """Set three measures of importance side by side, with their spread over folds."""
+
+    name: str = "importance"
+    folds: int = 5
+    n_repeats: int = 5
+    #: Columns whose |Spearman correlation| reaches this are permuted together. None groups none.
+    group_correlation: float | None = None
+
+    def check(self, data: Data, model: Model) -> dict[str, Any]:
+        """Raise a ValueError if the study cannot run. Return the model's parameters."""
+        return self._setup(data, model, 0).forest.get_params()
+
+    def run(
+        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
+    ) -> list[dict[str, Any]]:
+        """One row per feature or group. The out-of-bag columns are blank if no row is left out."""
+        trials = self._setup(data, model, seed)
+        oob = leaves_rows_out(trials.recipe.sampler, trials.constants["n_train"])
+        groups: list[list[int]] = []
+        found: list[list[np.ndarray]] = []
+        for forest, train, test in trials.each(progress):
+            if self.group_correlation is not None and not found:
+                # Groups ignore the target, and must be the same in every fold.
+                X = trials.folds.table.X
+                groups = analysis.correlated_groups(forest, X, self.group_correlation)
+            names, group = resolve(groups, trials.features)
+            options: Any = {"n_repeats": self.n_repeats, "groups": groups}
+            options["random_state"] = forest.random_state
+            held_out = analysis.permutation_importance(forest, *test, **options).importances_mean
+            inside = np.full(len(names), np.nan)
+            if oob:
+                inside = analysis.oob_permutation_importance(forest, *train, **options)[1].mean(1)
+            found.append([np.bincount(group, forest.feature_importances_), held_out, inside])
+        return [
+            {
+                **trials.constants,
+                "feature": name,
+                **mean_and_error("impurity", impurity),
+                **mean_and_error("permutation", held_out),
+                **mean_and_error("oob_permutation", inside),
+            }
+            for name, (impurity, held_out, inside) in zip(names, np.transpose(found), strict=True)
+        ]
+
+    def _setup(self, data: Data, model: Model, seed: int) -> Trials:
+        whole("study.n_repeats", self.n_repeats, 1)
+        if self.group_correlation is not None:
+            non_negative("study.group_correlation", self.group_correlation, 1)
+        return Trials.of(self, data, model, seed, oob=False)

@@ -1,0 +1,52 @@
+"""Out-of-bag error against tree count. See docs/analysis.md."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from jaxtrees import analysis
+from jaxtrees.datasets import Data
+from jaxtrees.studies.models import Model
+from jaxtrees.studies.protocol import Progress
+from jaxtrees.studies.summaries import mean_and_error, tree_counts
+from jaxtrees.studies.trials import Trials
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutOfBagStudy:
+    """Set the out-of-bag error beside the held-out error, as trees are added."""
+
+    name: str = "oob"
+    folds: int = 5
+
+    def check(self, data: Data, model: Model) -> dict[str, Any]:
+        """Raise a ValueError if the study cannot run. Return the model's parameters."""
+        return self._setup(data, model, 0).forest.get_params()
+
+    def run(
+        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
+    ) -> list[dict[str, Any]]:
+        """One row per tree count."""
+        trials = self._setup(data, model, seed)
+        curves = []
+        for forest, train, test in trials.each(progress):
+            oob, held_out = (
+                analysis.out_of_bag(forest, *train),
+                analysis.prefix_errors(forest, *test),
+            )
+            curves.append([oob.errors, held_out, oob.rows_scored / len(oob.prediction)])
+        oob_error, test_error, covered = np.transpose(curves, (1, 2, 0))
+        return [
+            {
+                **trials.constants,
+                "n_trees": int(count),
+                **mean_and_error("oob_error", oob_error[count - 1]),
+                **mean_and_error("test_error", test_error[count - 1]),
+                "oob_coverage": covered[count - 1].mean(),
+            }
+            for count in tree_counts(trials.forest.n_estimators)
+        ]
+
+    def _setup(self, data: Data, model: Model, seed: int) -> Trials:
+        return Trials.of(self, data, model, seed, oob=True)

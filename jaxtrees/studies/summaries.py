@@ -1,0 +1,66 @@
+"""What studies keep of an ensemble's predictions, so that memory does not follow its size."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from jaxtrees.analysis.decomposition import smoothed_log
+
+Counts = Int[np.ndarray, " counts"]
+
+
+class Summary(NamedTuple):
+    """One ensemble at the test points. A classifier has one output per class."""
+
+    #: The prediction at each tree count.
+    means: Float[np.ndarray, "counts points outputs"]
+    #: The mean squared distance of a member from the whole ensemble.
+    spread: float
+    #: The mean of the members' smoothed log probabilities, if a smoothing was given.
+    logs: Float[np.ndarray, "points outputs"] | None
+
+
+def tree_counts(most: int) -> Counts:
+    """Round numbers and powers of two from 1 to `most`, about evenly spaced on a log scale."""
+    counts = (
+        {3, 6, most}
+        | {2**i for i in range(32)}
+        | {m * 10**i for m in (5, 10, 20) for i in range(9)}
+    )
+    return np.array(sorted(count for count in counts if count <= most))
+
+
+def summarise(
+    runs: Iterable[Float[np.ndarray, "trees points *classes"]],
+    counts: Counts,
+    smoothing: float | None,
+) -> Iterator[Summary]:
+    """Fold a stream of members' predictions, ensemble after ensemble, keeping none of them."""
+    done, trees = 0, counts[-1]
+    for run in runs:
+        run = run.reshape(*run.shape[:2], -1)
+        while len(run):
+            if done == 0:
+                first, squares = run[0].copy(), 0.0
+                segments, logs = np.zeros((len(counts), *first.shape)), np.zeros(first.shape)
+            part, run = run[: trees - done], run[trees - done :]
+            segment = np.searchsorted(counts, done + 1 + np.arange(len(part)))
+            for index, value in zip(segment, part, strict=True):
+                segments[index] += value
+                if smoothing:
+                    logs += smoothed_log(value, smoothing)
+            # Unlike raw squares, distances from the first member survive a large offset.
+            offsets = (part - first).reshape(len(part), -1)
+            squares = sum(np.einsum("ij,ij->i", offsets, offsets).tolist(), squares)
+            done = (done + len(part)) % trees
+            if done == 0:
+                means = segments.cumsum(0) / counts[:, None, None]
+                spread = (squares / trees - np.square(means[-1] - first).sum()) / len(first)
+                yield Summary(means, spread, logs / trees if smoothing else None)
+
+
+def mean_and_error(name: str, values: Float[np.ndarray, " samples"]) -> dict[str, float]:
+    """A column for the mean of independent values, and one for its standard error."""
+    return {name: values.mean(), f"{name}_se": values.std(ddof=1) / len(values) ** 0.5}

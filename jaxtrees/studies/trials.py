@@ -1,0 +1,86 @@
+"""A forest fitted to each fold of the data, for the studies that look inside one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Shaped
+from sklearn.base import clone
+
+from jaxtrees.analysis.bags import check_leaves_rows_out
+from jaxtrees.base.arguments import whole
+from jaxtrees.datasets import Data
+from jaxtrees.engine.settings import Recipe
+from jaxtrees.estimators.forest import BaseForest
+from jaxtrees.studies.folds import Folds
+from jaxtrees.studies.models import Model
+from jaxtrees.studies.protocol import Progress
+
+Sample = tuple[Float[np.ndarray, "rows features"], Shaped[np.ndarray, " rows"]]
+
+
+class Trial(NamedTuple):
+    """A fitted forest, with its training rows and its held-out rows."""
+
+    forest: Any
+    train: Sample
+    test: Sample
+
+
+@dataclass(frozen=True)
+class Trials:
+    """An unfitted forest whose settings suit the folds."""
+
+    folds: Folds
+    forest: BaseForest
+    recipe: Recipe
+    seed: int
+
+    @classmethod
+    def of(cls, study: Any, data: Data, model: Model, seed: int, *, oob: bool) -> "Trials":
+        """Raise a ValueError if the study cannot run. With `oob`, it needs out-of-bag rows."""
+        folds = Folds.of(data, whole("study.folds", study.folds, 2), seed)
+        classes, rows = folds.table.classes, len(folds.train[0])
+        forest = model.build(classes is not None)
+        if not isinstance(forest, BaseForest):
+            raise ValueError(
+                f"The {study.name} study needs model=forest, bagging or extra_trees, not "
+                f"model={model.name}."
+            )
+        whole("model.n_estimators", forest.n_estimators, 1)
+        forest.votes_hard()
+        n_classes = None if classes is None else len(classes)
+        recipe = forest.tree_settings().resolve(rows, folds.table.X.shape[1], n_classes)
+        if oob:
+            check_leaves_rows_out(recipe.sampler, rows)
+        return cls(folds, forest, recipe, seed)
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        """The columns that every row of such a study has."""
+        return {
+            "task": "regression" if self.folds.table.classes is None else "classification",
+            "n_train": len(self.folds.train[0]),
+            "n_trees": self.forest.n_estimators,
+            "features_per_node": int(self.recipe.limits.max_features[0]),
+        }
+
+    @property
+    def features(self) -> list[str]:
+        return [column.name for column in self.folds.table.schema.columns]
+
+    def fit(self, fold: int) -> Trial:
+        X, y, _, schema = self.folds.table
+        seed = int(np.random.SeedSequence([self.seed, fold]).generate_state(1)[0])
+        forest = clone(self.forest).set_params(
+            random_state=seed, categorical_features=schema.levels > 0
+        )
+        train, test = self.folds.train[fold], self.folds.test[fold]
+        return Trial(forest.fit(X[train], y[train]), (X[train], y[train]), (X[test], y[test]))
+
+    def each(self, progress: Progress) -> Iterator[Trial]:
+        """Fit fold after fold."""
+        for fold in range(len(self.folds.train)):
+            yield self.fit(fold)
+            progress(fold + 1, len(self.folds.train))

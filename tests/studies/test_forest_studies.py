@@ -1,0 +1,161 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.linear_model import LinearRegression
+
+from jaxtrees.datasets import Bundled, Generated
+from jaxtrees.studies import STUDIES, Model
+from jaxtrees.studies.replicates import replicates_of
+
+LOUPPE = Generated(name="louppe_linear", n_train=50, n_test=2000, n_features=10, noise=0.0)
+SMALL = replace(LOUPPE, n_test=100)
+IRIS = Bundled(name="iris", n_train=30)
+
+
+def run(study, data, model="forest", settings=None, **params):
+    if "." in model:
+        model, params = "external", params | {"_target_": f"sklearn.{model}"}
+    study, model = STUDIES[study](**settings or {}), Model(model, params)
+    study.check(data, model)
+    return pd.DataFrame(study.run(data, model))
+
+
+def sets(count):
+    return {"replicates": count, "check_replicates": count}
+
+
+def test_extra_trees_match_louppes_problem():
+    settings = {"replicates": 600, "check_replicates": 100}
+    row = run("variance", LOUPPE, "extra_trees", settings, n_estimators=16).iloc[-1]
+    assert row["rho"] == pytest.approx(0.1120, rel=0.1)
+    assert row["tree_variance"] == pytest.approx(3.54, rel=0.04)
+    assert row["bias2"] == pytest.approx(1.37, rel=0.1)
+
+
+def test_a_single_tree_has_one_row_and_no_rho():
+    tree = run("variance", LOUPPE, "tree", sets(100), max_bins=256)
+    peer = run("variance", LOUPPE, "tree.DecisionTreeRegressor", sets(100))
+    for table in (tree, peer):
+        assert table["n_trees"].tolist() == [1]
+        assert table[["rho", "variance_predicted"]].isna().all(axis=None)
+    for name in ("variance", "bias2", "mse"):
+        assert tree[name][0] == pytest.approx(peer[name][0], rel=0.06)
+
+
+def test_an_outside_mean_of_estimators_has_rho():
+    ours = run("variance", LOUPPE, settings=sets(100), n_estimators=4).iloc[-1]
+    theirs = run("variance", LOUPPE, "ensemble.BaggingRegressor", sets(40), n_estimators=4).iloc[-1]
+    for key in ("rho", "tree_variance", "variance"):
+        assert abs(ours[key] - theirs[key]) < 3.5 * np.hypot(ours[f"{key}_se"], theirs[f"{key}_se"])
+
+
+def test_members_may_lack_columns_and_classes():
+    options = {"n_estimators": 4, "max_features": 2, "max_samples": 3, "bootstrap": False}
+    table = run(
+        "variance", replace(IRIS, n_train=5), "ensemble.BaggingClassifier", sets(4), **options
+    )
+    assert table["n_trees"].tolist() == [1, 2, 3, 4]
+    assert (table["tree_variance"] > 0).all()
+
+
+def test_estimators_that_are_not_averaged_give_one_row():
+
+    members = [("line", LinearRegression()), ("mean", DummyRegressor())]
+    table = run(
+        "variance", SMALL, "ensemble.VotingRegressor", sets(4), estimators=members, weights=[9, 1]
+    )
+    assert table["rho"].isna().tolist() == [True]
+
+
+def test_a_staged_model_has_bias_and_variance_by_round():
+    params = {"n_estimators": 6, "learning_rate": 0.5, "max_depth": 1}
+    table = run("variance", SMALL, "ensemble.GradientBoostingRegressor", sets(20), **params)
+    source = replicates_of(SMALL, 20, 0)
+    models = [
+        GradientBoostingRegressor(**params).fit(*s)
+        for s in zip(*source.arrays(range(10)), strict=True)
+    ]
+    P = np.reshape([list(m.staged_predict(source.test.X)) for m in models], (10, 2, 6, 100))
+    np.testing.assert_allclose(table["variance"], P.var(1, ddof=1).mean((0, 2)))
+    np.testing.assert_allclose(table["mse"], ((P - source.test.target) ** 2).mean((0, 1, 3)))
+    np.testing.assert_allclose(table["bias2"] + table["variance"], table["mse"])
+    assert table["rho"].isna().all()
+
+
+def test_the_decomposition_matches_the_published_components():
+    settings = {"replicates": 300}
+    row = run("decomposition", LOUPPE, settings=settings, n_estimators=16, max_features=5).iloc[0]
+    assert row["bias"] == pytest.approx(1.75, rel=0.1)
+    assert row["variance"] == pytest.approx(3.78, rel=0.04)
+    assert row["diversity"] == pytest.approx(3.78 * (1 - 0.0963) * 15 / 16, rel=0.04)
+
+
+def test_a_classifiers_decompositions_add_up_and_agree_with_scikit_learn():
+    ours, theirs, tree = (
+        run("decomposition", IRIS, model, {"replicates": 40}, **params)
+        for model, params in [
+            ("forest", {"n_estimators": 5}),
+            ("ensemble.RandomForestClassifier", {"n_estimators": 5}),
+            ("tree", {"max_bins": 256}),
+        ]
+    )
+    for table in (ours, theirs, tree):
+        assert table["loss_name"].tolist() == ["squared", "cross_entropy", "zero_one"]
+        np.testing.assert_allclose(table.eval("bias + variance - diversity"), table["loss"])
+    np.testing.assert_allclose(tree["diversity"], 0, atol=1e-12)
+    for key in ("loss", "bias", "variance", "diversity"):
+        error = np.hypot(ours[f"{key}_se"], theirs[f"{key}_se"])
+        assert (abs(ours[key] - theirs[key]) <= 3.5 * error).all()
+
+
+def test_hard_voting_reaches_the_variance_study():
+    soft, hard = (
+        run("variance", IRIS, settings=sets(40), n_estimators=4, max_depth=1, voting=voting).iloc[0]
+        for voting in ("soft", "hard")
+    )
+    assert hard["mse"] == pytest.approx(2 * hard["error_rate"])
+    assert hard["error_rate"] == soft["error_rate"]
+    assert hard["mse"] > soft["mse"]
+
+
+def test_out_of_bag_error_approaches_the_held_out_error():
+    table = run("oob", replace(LOUPPE, n_train=300), n_estimators=64)
+    assert table["oob_coverage"].iloc[[0, -1]].tolist() == pytest.approx([0.367, 1], abs=0.03)
+    assert table["oob_error"].iloc[-1] == pytest.approx(table["test_error"].iloc[-1], rel=0.12)
+
+
+def test_every_importance_finds_the_five_inputs():
+    table = run("importance", replace(SMALL, n_train=300), settings={"folds": 2}, n_estimators=20)
+    for column in ("impurity", "permutation", "oob_permutation"):
+        assert table[column][:5].min() > 3 * table[column][5:].max()
+
+
+def test_importance_with_groups_and_without_out_of_bag_rows():
+    settings = {"folds": 2, "group_correlation": 0.9}
+    table = run(
+        "importance", Bundled(name="iris"), settings=settings, n_estimators=5, bootstrap=False
+    )
+    assert table["feature"][2] == "petal length (cm) + petal width (cm)"
+    assert table["impurity"].sum() == pytest.approx(1)
+    assert table["oob_permutation"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("study", "model", "settings", "message"),
+    [
+        ("oob", Model("extra_trees"), {}, "no out-of-bag rows"),
+        ("oob", Model("tree"), {}, "needs model=forest"),
+        ("strength", Model("forest"), {}, "needs class labels"),
+        ("uncertainty", Model("forest", {"max_samples": 0.5}), {}, "plain bootstrap"),
+        ("importance", Model("forest"), {"group_correlation": 2}, "study.group_correlation"),
+        ("decomposition", Model("forest"), {"smoothing": 0}, "study.smoothing"),
+        ("diversity", Model("forest", {"n_estimators": 1}), {}, "model.n_estimators"),
+    ],
+)
+def test_mistakes_are_found_before_a_run(study, model, settings, message):
+    with pytest.raises(ValueError, match=message):
+        STUDIES[study](**settings).check(SMALL, model)
