@@ -15,5 +15,6 @@ feature_weights: null
 bootstrap: true
 max_samples: null
 sampler: null
+oob_score: false
 voting: default  # soft or hard, in classification
 n_jobs: null

@@ -48,6 +48,11 @@ def permutation_importance(
     rng, trees = np.random.default_rng(_seed(random_state)), list(each_tree(voters, X))
     blocks = list(_Shuffled.blocks(np.arange(len(X)), n_repeats, rng, X.shape[1]))
 
+    def loss(total: np.ndarray, truth: np.ndarray) -> Float[np.ndarray, " rows"]:
+        mean = total / len(trees)
+        # Adding a change can leave tied classes an ulp apart, and a tie goes to the first class.
+        return row_loss(mean.round(12) if mean.ndim > 1 else mean, truth)
+
     def rises(block: _Shuffled) -> Float[np.ndarray, "groups repeats"]:
         swaps, classes = block.swaps(X, group), voters.forest.slots.value.shape[1:]
         total = np.zeros((len(block.row), *classes))
@@ -58,8 +63,8 @@ def permutation_importance(
             _add_rows(change, row * len(names) + moved_group, swapped - value.take(row, 0))
         row, own = np.divmod(np.arange(len(change)), len(names))
         truth = y[block.row]
-        after = row_loss((total.take(row, 0) + change) / len(trees), truth[row])
-        rise = after - row_loss(total / len(trees), truth)[row]
+        after = loss(total.take(row, 0) + change, truth[row])
+        rise = after - loss(total, truth)[row]
         return _cell_sums(own, block.repeat[row], rise, len(names), n_repeats)
 
     total = np.zeros((len(names), n_repeats))

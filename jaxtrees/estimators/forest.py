@@ -59,7 +59,7 @@ class BaseForest(GrownModel):
         trees = whole("n_estimators", self.n_estimators, 1)
         if not (isinstance(self.oob_score, bool | np.bool_) or callable(self.oob_score)):
             raise ValueError(f"oob_score must be True, False or a metric, not {self.oob_score!r}.")
-        self.votes_hard()
+        self.votes_hard()  # A wrong `voting` fails now, not at the first prediction.
         data, seed = self._learn(X, y, sample_weight, self.categorical_features), self._seed()
         grower = self._grower(data, trees, seed, together=32)
         if self.oob_score:

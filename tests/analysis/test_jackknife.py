@@ -31,7 +31,7 @@ def test_means_of_bootstrap_samples_have_the_exact_rho(rng):
     ("drawn", "leaf", "low", "high"), [(3, 1, 0.55, 0.85), (10, 10, 0.85, 1.3)]
 )
 def test_against_the_true_floor(drawn, leaf, low, high):
-    """It understates the floor of deep trees that draw few features, and is near it for others."""
+    """It understates the floor of deep trees with few features, and nears it for others."""
     test, P, floors = make_friedman1(100, random_state=999)[0], [], []
     for seed in range(60):
         X, y = make_friedman1(100, noise=1, random_state=seed)
