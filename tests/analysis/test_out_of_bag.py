@@ -115,7 +115,7 @@ def test_rows_of_zero_weight_are_as_if_absent():
 
 
 def test_measures_survive_files_and_set_params(tmp_path, rng):
-    forest = RandomForestClassifier(50, oob_score=True).fit(X, y, rng.integers(3, size=178))
+    forest = RandomForestClassifier(200, oob_score=True).fit(X, y, rng.integers(3, size=178))
     jaxtrees.save(forest, tmp_path / "forest")
     expected = forest.oob_decision_function_
     copies = [jaxtrees.load(tmp_path / "forest"), pickle.loads(pickle.dumps(forest))]

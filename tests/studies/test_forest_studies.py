@@ -66,20 +66,22 @@ def test_estimators_that_are_not_averaged_give_one_row():
 
     members = [("line", LinearRegression()), ("mean", DummyRegressor())]
     table = run(
-        "variance", SMALL, "ensemble.VotingRegressor", sets(4), estimators=members, weights=[9, 1]
+        "variance", LOUPPE, "ensemble.VotingRegressor", sets(4), estimators=members, weights=[9, 1]
     )
     assert table["rho"].isna().tolist() == [True]
 
 
 def test_a_staged_model_has_bias_and_variance_by_round():
     params = {"n_estimators": 6, "learning_rate": 0.5, "max_depth": 1}
-    table = run("variance", SMALL, "ensemble.GradientBoostingRegressor", sets(20), **params)
-    source = replicates_of(SMALL, 20, 0)
+    table = run("variance", LOUPPE, "ensemble.GradientBoostingRegressor", sets(20), **params)
+    source = replicates_of(LOUPPE, 20, 0)
+    # The seed breaks ties between features, so these must be the study's own.
+    seeds = np.ravel([np.random.SeedSequence([0, r, 1]).generate_state(2) for r in range(10)])
     models = [
-        GradientBoostingRegressor(**params).fit(*s)
-        for s in zip(*source.arrays(range(10)), strict=True)
+        GradientBoostingRegressor(**params, random_state=seed).fit(X, y)
+        for seed, X, y in zip(seeds, *source.arrays(range(10)), strict=True)
     ]
-    P = np.reshape([list(m.staged_predict(source.test.X)) for m in models], (10, 2, 6, 100))
+    P = np.reshape([list(m.staged_predict(source.test.X)) for m in models], (10, 2, 6, -1))
     np.testing.assert_allclose(table["variance"], P.var(1, ddof=1).mean((0, 2)))
     np.testing.assert_allclose(table["mse"], ((P - source.test.target) ** 2).mean((0, 1, 3)))
     np.testing.assert_allclose(table["bias2"] + table["variance"], table["mse"])
