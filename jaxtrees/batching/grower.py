@@ -80,12 +80,6 @@ class Grower:
         parts = [range(a, b) for a, b in pairwise(np.arange(count + 1) * total // count)]
         return chain.from_iterable(map_threads(lambda p: list(self.batches(p)), parts, threads))
 
-    def row_weights(self, trees: range) -> Iterator[Float[np.ndarray, "trees rows"]]:
-        """Each row's weight in each tree, drawn again from the keys, in runs of trees."""
-        for first in range(0, len(trees), self._width):
-            run = trees[first : first + self._width]
-            yield np.asarray(self._draw(run)[0])[: len(run), : self.sets.rows]
-
     def _finish(self, forest: Forest, row: Int[Array, " pool"]) -> Forest:
         """List the levels of category splits, and prune."""
         recipe, codes = self.recipe, self.sets.codes

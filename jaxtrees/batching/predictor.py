@@ -75,6 +75,17 @@ class Predictor:
             slots = slots._replace(listed=slots.listed - slots.listed[0, 0])
         return Predictor(Forest(slots, bounds - bounds[0], levels), self.most_leaves)
 
+    def equal_parts(self, count: int) -> list["Predictor"]:
+        """The trees in runs of equal length, which are kept with their windows."""
+        if count not in self._splits:
+            size = len(self) // count
+            self._splits[count] = [self.part(range(i * size, (i + 1) * size)) for i in range(count)]
+        return self._splits[count]
+
+    @cached_property
+    def _splits(self) -> dict[int, list["Predictor"]]:
+        return {}
+
     def parts(self) -> Iterator["Predictor"]:
         """Runs of trees that are small enough to expand into nodes."""
         step = max(2**20 // self.most_leaves, 1)

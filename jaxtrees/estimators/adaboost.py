@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +16,7 @@ from jaxtrees.boosting.adaptive import AdaBooster, margins, probabilities, rewei
 from jaxtrees.boosting.settings import Rate, learning_rates
 from jaxtrees.engine.criteria import Criterion, Impurity
 from jaxtrees.engine.settings import TreeSettings
-from jaxtrees.estimators.base import all_or_nothing
-from jaxtrees.estimators.base import Classifying, Matrix
+from jaxtrees.estimators.base import Classifying, Matrix, all_or_nothing
 from jaxtrees.estimators.cart import DecisionTreeClassifier, views
 from jaxtrees.estimators.targets import check_weights
 from jaxtrees.trees.convert import list_levels, to_forest, to_nodes
@@ -155,11 +153,9 @@ class AdaBoostClassifier(Classifying):
 
     def _voters(self) -> Predictor:
         """The trees with leaves that hold their votes."""
-        forest = self.predictor_.forest
+        forest = self.predictor_.votes.forest
         share = np.repeat(self._shares * len(self.predictor_), np.diff(forest.bounds))
-        value: Any = (forest.slots.value.argmax(1)[:, None] == np.arange(self.n_classes_)) * share[
-            :, None
-        ]
+        value: Any = forest.slots.value * share[:, None]
         return Predictor(
             forest._replace(slots=forest.slots._replace(value=value)), self.predictor_.most_leaves
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any, Self
 
 import jax
@@ -24,8 +23,14 @@ from jaxtrees.boosting.settings import (
     check_targets,
     learning_rates,
 )
-from jaxtrees.estimators.base import all_or_nothing
-from jaxtrees.estimators.base import Classifying, Matrix, Regressing, TableModel, Training
+from jaxtrees.estimators.base import (
+    Classifying,
+    Matrix,
+    Regressing,
+    TableModel,
+    Training,
+    all_or_nothing,
+)
 from jaxtrees.estimators.cart import DecisionTreeRegressor, views
 from jaxtrees.trees.convert import to_forest, to_nodes
 

@@ -10,8 +10,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import Bunch
 
 from jaxtrees.engine.criteria import Criterion, Impurity
-from jaxtrees.estimators.base import all_or_nothing
-from jaxtrees.estimators.base import Classifying, Regressing
+from jaxtrees.estimators.base import Classifying, Regressing, all_or_nothing
 from jaxtrees.estimators.export import to_sklearn
 from jaxtrees.estimators.grown import GrownModel
 from jaxtrees.estimators.single import PredictiveTree

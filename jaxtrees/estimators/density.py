@@ -11,8 +11,7 @@ from sklearn.utils import Tags
 
 from jaxtrees.base.arguments import whole
 from jaxtrees.engine.settings import check_size
-from jaxtrees.estimators.base import all_or_nothing
-from jaxtrees.estimators.base import Matrix
+from jaxtrees.estimators.base import Matrix, all_or_nothing
 from jaxtrees.estimators.single import SingleTree
 from jaxtrees.trees.density import grow_density
 

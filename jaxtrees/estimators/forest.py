@@ -19,24 +19,13 @@ from jaxtrees.base.arguments import whole
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.engine.criteria import Criterion, Impurity
 from jaxtrees.engine.sampling import Sampler
-from jaxtrees.estimators.base import Classifying, Matrix, Regressing, Training
-from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
+from jaxtrees.estimators.base import Classifying, Matrix, Regressing, Training, all_or_nothing
+from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor, views
 from jaxtrees.estimators.export import to_sklearn
 from jaxtrees.estimators.grown import GrownModel
 from jaxtrees.estimators.targets import normalise
 from jaxtrees.trees.convert import to_nodes
 from jaxtrees.trees.gains import importances
-
-#: What a forest's trees inherit from it.
-_SHARED = (
-    "schema_",
-    "n_features_in_",
-    "feature_names_in_",
-    "classes_",
-    "n_classes_",
-    "n_outputs_",
-    "max_features_",
-)
 
 
 @dataclass(repr=False, eq=False)
@@ -54,6 +43,7 @@ class BaseForest(GrownModel):
     oob_score: bool | Callable[[Any, Any], float] = False
     n_jobs: int | None = None
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees on a table `[rows, features]` and one target per row."""
         trees = whole("n_estimators", self.n_estimators, 1)
@@ -118,12 +108,7 @@ class BaseForest(GrownModel):
         """Each tree as an estimator of its own, which shares the forest's memory."""
         check_is_fitted(self)
         kind = DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor
-        params = {name: getattr(self, name) for name in kind().get_params()}
-        fitted = {name: getattr(self, name) for name in _SHARED if hasattr(self, name)}
-        trees: list[Any] = [kind(**params) for _ in range(len(self.predictor_))]
-        for index, tree in enumerate(trees):
-            vars(tree).update(fitted, predictor_=self.predictor_.part(range(index, index + 1)))
-        return trees
+        return views(self, kind(**{name: getattr(self, name) for name in kind().get_params()}))
 
     @property
     def feature_importances_(self) -> Float[np.ndarray, " features"]:

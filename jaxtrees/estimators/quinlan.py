@@ -10,8 +10,7 @@ from jaxtrees.base.arguments import non_negative, whole
 from jaxtrees.batching.multiway import MultiwayGrower
 from jaxtrees.engine.criteria import CLASSIFICATION, Criterion
 from jaxtrees.engine.settings import check_size
-from jaxtrees.estimators.base import all_or_nothing
-from jaxtrees.estimators.base import Classifying, Training
+from jaxtrees.estimators.base import Classifying, Training, all_or_nothing
 from jaxtrees.estimators.single import PredictiveTree
 from jaxtrees.estimators.targets import normalise
 from jaxtrees.trees.nodes import Nodes

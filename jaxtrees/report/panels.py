@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from jaxtrees.report.records import Results
-from jaxtrees.report.style import colours, data_caption, label, short
+from jaxtrees.report.style import clipped, colours, data_caption, label, short
 
 BARS = "bars: ±2 standard errors"
 _JOBS_PER_PAGE = 4
@@ -60,7 +60,7 @@ def feature_bars(axes: Axes, rows: pd.DataFrame, column: str, named: bool = True
     """A bar for each row's feature, from the top down."""
     places = np.arange(len(rows))
     axes.barh(places, rows[column], xerr=2 * rows[f"{column}_se"], color=colours(3)[1])
-    names = [name if len(name) <= 32 else f"{name[:31]}…" for name in rows["feature"]]
+    names = [clipped(name) for name in rows["feature"]]
     axes.set_yticks(places, names if named else [""] * len(rows))
     axes.set(ylim=(len(rows) - 0.4, -0.6), axisbelow=True)
     axes.locator_params("x", nbins=4)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from jaxtrees.report.records import Results
-from jaxtrees.report.style import colours, data_caption, label, short
+from jaxtrees.report.style import clipped, colours, data_caption, label, short
 
 #: Beyond these, a ranking's bars and panels would be too small to read.
 _MOST_BARS, _MOST_PANELS = 30, 6
@@ -84,7 +84,7 @@ def _bars(axes: Axes, rows: pd.DataFrame) -> None:
     places, dark = np.arange(len(rows)), colours(1)[0]
     axes.barh(places, rows["mutual_information"], color="0.78", label="mutual information")
     axes.barh(places, rows["score"], 0.45, color=dark, label="score: the part beyond chance")
-    names = [name if len(name) <= 32 else f"{name[:31]}…" for name in rows["feature"]]
+    names = [clipped(name) for name in rows["feature"]]
     axes.set_yticks(places, names)
     axes.set(xlabel="bits", xlim=0, ylim=(len(rows) - 0.4, -0.6), axisbelow=True)
     axes.grid(axis="y", visible=False)

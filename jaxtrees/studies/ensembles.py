@@ -76,7 +76,11 @@ Ensembles = Pooled | Outside
 
 def ensembles_of(estimator: Any, source: Source) -> Ensembles:
     """Raise a ValueError if the estimator's settings do not suit the training sets."""
-    if not isinstance(estimator, GrownModel):
+    # The pooled path reads only the tree settings.
+    plain = all(
+        getattr(estimator, name, None) is None for name in ("class_weight", "categorical_features")
+    )
+    if not (isinstance(estimator, GrownModel) and plain):
         return Outside(source, estimator)
     recipe = estimator.tree_settings().resolve(*source.shape, source.n_classes)
     if not isinstance(estimator, BaseForest):

@@ -52,6 +52,7 @@ def _can_batch(estimator: Any) -> bool:
         and type(estimator).__module__.startswith("jaxtrees.")
         and estimator.categorical_features is None
         and getattr(estimator, "class_weight", None) is None
+        and getattr(estimator, "voting", "soft") == "soft"
     )
 
 

@@ -1,6 +1,7 @@
 """A model by name, which becomes a classifier or a regressor once the data is known."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
@@ -9,11 +10,15 @@ from sklearn.base import is_classifier
 import jaxtrees
 
 #: The classifier and the regressor of each name.
-FAMILIES: dict[str, tuple[type, type | None]] = {
+FAMILIES: dict[str, tuple[Any, Any]] = {
     "tree": (jaxtrees.DecisionTreeClassifier, jaxtrees.DecisionTreeRegressor),
     "id3": (jaxtrees.ID3Classifier, None),
     "c45": (jaxtrees.C45Classifier, None),
     "forest": (jaxtrees.RandomForestClassifier, jaxtrees.RandomForestRegressor),
+    "bagging": (
+        partial(jaxtrees.RandomForestClassifier, max_features=1.0),
+        jaxtrees.RandomForestRegressor,
+    ),
     "extra_trees": (jaxtrees.ExtraTreesClassifier, jaxtrees.ExtraTreesRegressor),
     "adaboost": (jaxtrees.AdaBoostClassifier, None),
     "boosting": (jaxtrees.GradientBoostingClassifier, jaxtrees.GradientBoostingRegressor),
@@ -53,7 +58,7 @@ class Model:
             )
         return estimator
 
-    def _family(self) -> tuple[type, type | None]:
+    def _family(self) -> tuple[Any, Any]:
         if self.name not in FAMILIES:
             raise ValueError(f"model.name must be one of {list(FAMILIES)}, not {self.name!r}.")
         return FAMILIES[self.name]

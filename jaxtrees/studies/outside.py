@@ -10,6 +10,7 @@ from jaxtyping import Float, Shaped
 from sklearn.base import clone
 
 from jaxtrees.analysis.decomposition import smoothed_log
+from jaxtrees.estimators.forest import BaseForest
 from jaxtrees.studies.replicates import Source
 from jaxtrees.studies.summaries import Counts, Summary, summarise, tree_counts
 
@@ -102,7 +103,9 @@ class Outside:
 
     def _stages(self, model: Any) -> Iterator[Outputs]:
         name = "staged_predict_proba" if self.source.n_classes else "staged_predict"
-        stages = getattr(model, name)(self.source.test.X) if hasattr(model, name) else ()
+        # A forest's stages are its first trees, which are averaged and so have a ρ.
+        staged = hasattr(model, name) and not isinstance(model, BaseForest)
+        stages = getattr(model, name)(self.source.test.X) if staged else ()
         return (self._outputs(stage, getattr(model, "classes_", None)) for stage in stages)
 
     def _parts(self, model: Any) -> Iterator[Outputs]:

@@ -14,7 +14,7 @@ from pathlib import Path
 import jax
 import joblib
 
-SUITES = ("forests", "accuracy", "study", "information", "tables", "boosting", "memory")
+SUITES = ("forests", "accuracy", "study", "information", "tables", "analysis", "boosting", "memory")
 
 
 def main() -> None:

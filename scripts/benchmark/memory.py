@@ -20,7 +20,9 @@ def _fit() -> dict[str, Any]:
     forest = RandomForestRegressor(max_features="sqrt").fit(X, X[:, :5].sum(1))
     seconds = time.perf_counter() - start
     forest.predict(X[:10_000])
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
     return {
         "data": "1,000,000 × 28, 100 regression trees",
         "leaves": f"{forest.predictor_.forest.bounds[-1]:,}",

@@ -99,3 +99,20 @@ def test_memory_does_not_follow_replicates_or_trees():
 
     run(LOUPPE, 100)
     assert peak(300, 120) < 1.5 * peak(100, 32)
+
+
+def test_class_weights_are_not_ignored():
+    data = Bundled(name="iris", n_train=30)
+    plain, weighted = (run(data, 4, n_estimators=4, class_weight=w)[-1] for w in (None, {0: 1000}))
+    assert weighted["mse"] > 2 * plain["mse"]
+    assert np.isfinite(weighted["rho"])
+
+
+def test_boosting_has_variance_by_round_and_no_rho():
+    rows = VarianceStudy(replicates=6).run(
+        LOUPPE, Model("boosting", {"n_estimators": 20, "max_depth": 2})
+    )
+    assert rows[-1]["n_trees"] == 20
+    assert rows[-1]["variance"] > rows[0]["variance"]
+    assert rows[-1]["bias2"] < rows[0]["bias2"]
+    assert np.isnan(rows[-1]["rho"])
