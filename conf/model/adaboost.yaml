@@ -1,5 +1,6 @@
 # The parameters of AdaBoostClassifier.
 name: adaboost
+estimator: null
 n_estimators: 50
 learning_rate: 1.0
 criterion: gini

@@ -13,12 +13,13 @@ from jaxtrees.engine.inputs import Table, Task
 
 
 class Binned(NamedTuple):
-    """If the table may have missing values, they have the last bin. A level's bin is its code."""
+    """A feature with `blanks` keeps the last bin for them. A level's bin is its code."""
 
     bin: Int[Array, "features rows"]
     #: The least and the greatest value in each bin.
     low: Float[Array, "bins features"]
     high: Float[Array, "bins features"]
+    blanks: Bool[Array, " features"]
 
 
 def bin_count(task: Task, rows: int) -> int:
@@ -35,7 +36,8 @@ def bin_table(table: Table, X: Float[Array, "rows features"], task: Task) -> Bin
         raise ValueError(f"Boosting takes under 2^31 cells, and X is padded to {n:,} × {d:,}.")
     bins, known = bin_count(task, n), ~jnp.isnan(X)
     levels = jnp.where(known, rank, 0).max(0, keepdims=True) + 1
-    room = min(bins, task.max_bins or bins) - (~known).any(0, keepdims=True)
+    blanks = ~known.all(0)
+    room = min(bins, task.max_bins or bins) - blanks[None]
     angle = jnp.arccos(1 - (2 * rank + 1).astype(jnp.float32) / levels.astype(jnp.float32))
     cut = (angle * (room / jnp.pi).astype(jnp.float32)).astype(jnp.int32)
     bin_ = jnp.where(levels <= room, rank, jnp.minimum(cut, room - 1))
@@ -45,7 +47,9 @@ def bin_table(table: Table, X: Float[Array, "rows features"], task: Task) -> Bin
     cell, x = bin_ * d + iota(d)[None], X.ravel()
     low = jnp.full(bins * d, jnp.inf, X.dtype).at[cell.ravel()].min(x)
     high = jnp.full(bins * d, -jnp.inf, X.dtype).at[cell.ravel()].max(x)
-    return Binned(bin_.T.astype(rank_dtype(bins)), low.reshape(bins, d), high.reshape(bins, d))
+    return Binned(
+        bin_.T.astype(rank_dtype(bins)), low.reshape(bins, d), high.reshape(bins, d), blanks
+    )
 
 
 def category_mask(task: Task, width: int) -> Bool[Array, " features"]:

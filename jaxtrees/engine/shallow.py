@@ -119,7 +119,7 @@ class ShallowGrower:
                 merit = once(merit.reshape(nodes, 16, -1).max(1))
             return once(merit.reshape(nodes, -1, d).max(1))
 
-        merit, blanks = best(sums, 0), jnp.isnan(self.binned.low[-1])
+        merit, blanks = best(sums, 0), self.binned.blanks
         if not self.task.traits.missing:
             return merit
 
@@ -160,28 +160,39 @@ class ShallowGrower:
         if self.task.n_classes:
             made &= (total != 0).sum(0) > 1
 
-        reached = self.scorer.read(own)[2]
-        filled, bin_ = jnp.diff(reached, axis=0, prepend=0) > 0, iota(bins)[:, None]
-        following = jnp.where(filled & (bin_ > place[None]), bin_, bins - 1).min(0)
-        low, high = self.binned.high[place, feature], self.binned.low[following, feature]
-        threshold = jnp.where(jnp.isnan(high), jnp.inf, between(low, high, 0.5))
         larger = 2 * self.scorer.read(left[:, None])[2][0] > rows
-        missing_left = jnp.where(
-            filled[-1] & jnp.isnan(self.binned.low[-1, feature]), flipped, larger
-        )
+        filled = jnp.diff(self.scorer.read(own)[2], axis=0, prepend=0) > 0
+        missing_left = jnp.where(filled[-1] & self.binned.blanks[feature], flipped, larger)
         lists = None
         if traits.categorical:
-            on_levels = category_mask(self.task, d)[feature]
-            position = order[:, each, feature].argsort(0)
+            on_levels, position = (
+                category_mask(self.task, d)[feature],
+                order[:, each, feature].argsort(0),
+            )
             seen, goes_left = jnp.take_along_axis(filled, position, 0), position <= place[None]
             missing_left = jnp.where(
                 on_levels, jnp.where(seen[0], goes_left[0], larger), missing_left
             )
             lists = (seen & (goes_left != missing_left[None]) & (on_levels & made)[None]).T
-        left = jnp.where(made[None], left, total)
+        threshold, left = (
+            self._threshold(feature, place, filled),
+            jnp.where(made[None], left, total),
+        )
         return _Splits(
             made, feature, threshold, missing_left, jnp.where(made, gain, 0), lists, left
         )
+
+    def _threshold(
+        self,
+        feature: Int[Array, " nodes"],
+        place: Int[Array, " nodes"],
+        filled: Bool[Array, "bins nodes"],
+    ) -> Float[Array, " nodes"]:
+        """Midway to the next bin that the node fills, or infinite if only missing values follow."""
+        bin_, last = iota(len(filled))[:, None], len(filled) - 1
+        following = jnp.where(filled & (bin_ > place[None]), bin_, last).min(0)
+        middle = between(self.binned.high[place, feature], self.binned.low[following, feature], 0.5)
+        return jnp.where(self.binned.blanks[feature] & (following == last), jnp.inf, middle)
 
     def _choose(self, bar: Int[Array, "nodes features"], seed: UInt32[Array, " nodes"]) -> Array:
         """The best of each node's `max_features` draws, or the first after them that can split."""

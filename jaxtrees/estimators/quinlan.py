@@ -80,6 +80,8 @@ class C45Classifier(_Multiway):
             # Only whole sample weights stand for repeated rows. Others carry no more evidence.
             repeats = self.class_weight is None and not (data.weight % 1).any()
             evidence = data.weight.sum() if repeats else len(data.y)
-            nodes = prune_by_cost(nodes, pessimistic_errors(nodes, evidence, self.confidence))
+            errors = pessimistic_errors(nodes, evidence, self.confidence)
+            # A split must save a tenth of an error, so branches of next to no weight go.
+            nodes = prune_by_cost(nodes, errors, slack=0.1)
         self._keep(nodes, 2 * len(data.y))
         return self

@@ -29,20 +29,19 @@ def _layers(forest: Any) -> Iterator[Nodes]:
     default, listed = np.zeros(len(base), bool), np.zeros((len(base), 2), int)
     while len(link):
         split, slot = link > 0, base + np.where(link > 0, link, ~link)
-        own = np.zeros((len(slot), 2), int) if slots.listed is None else slots.listed[slot]
-        n_levels = np.where(default, 0, listed[:, 1] - listed[:, 0])
+        own: Any = np.zeros((len(slot), 2), int) if slots.listed is None else slots.listed[slot]
+        n_levels: Any = np.where(default, 0, listed[:, 1] - listed[:, 0])
+        threshold: Any = np.where(own[:, 1] > own[:, 0], np.nan, slots.threshold[slot])
+        feature, threshold = (np.where(split, a, LEAF) for a in (slots.feature[slot], threshold))
+        levels = (
+            n_levels[:0] if forest.levels is None else forest.levels[runs(listed[:, 0], n_levels)]
+        )
+        leaf: list[Any] = [
+            np.where(per_node(split, a), 0, a[slot])
+            for a in (slots.value, slots.weight, slots.rows)
+        ]
         yield Nodes(
-            parent,
-            np.full(len(link), depth),
-            np.where(split, slots.feature[slot], LEAF),
-            np.where(split, np.where(own[:, 1] > own[:, 0], np.nan, slots.threshold[slot]), LEAF),
-            default,
-            n_levels,
-            n_levels[:0] if forest.levels is None else forest.levels[runs(listed[:, 0], n_levels)],
-            *(
-                np.where(per_node(split, a), 0, a[slot])
-                for a in (slots.value, slots.weight, slots.rows)
-            ),
+            parent, np.full(len(link), depth), feature, threshold, default, n_levels, levels, *leaf
         )
         parent, seen, depth = (
             np.repeat(seen + np.flatnonzero(split), 2),

@@ -13,7 +13,7 @@ from matplotlib.colors import ListedColormap, to_hex, to_rgb
 from matplotlib.patches import Patch
 
 from jaxtrees.columns import Column, Schema
-from jaxtrees.trees.rules import Reader
+from jaxtrees.trees.rules import Interval, Reader
 
 #: A picture of more nodes cannot be read, and takes minutes to draw.
 MAX_DRAWN = 500
@@ -38,10 +38,15 @@ def _shown(reader: Reader, max_depth: int | None) -> Iterator[tuple[int, str, st
         else:
             colour = _class_colour(int(value.argmax()))
             strength = rule.confidence - (np.sort(value)[-2] if len(value) > 1 else 0)
-            lines = [str(rule.prediction), f"{rule.confidence:.0%} of {rule.support}"]
+            lines = [f"class {rule.prediction}", f"{rule.confidence:.0%} of {rule.support}"]
         lines += ["..."] * bool(not leaf[node] and nodes.depth[node] == max_depth)
         fill = 1 - 0.6 * strength * (1 - np.array(to_rgb(colour)))
         yield node, "\n".join(lines), to_hex(tuple(fill))
+
+
+def _test(reader: Reader, node: int) -> str:
+    condition = reader.condition(node)
+    return str(condition.rounded() if isinstance(condition, Interval) else condition)
 
 
 def to_dot(reader: Reader, max_depth: int | None) -> str:
@@ -55,7 +60,7 @@ def to_dot(reader: Reader, max_depth: int | None) -> str:
     for node, label, fill in _shown(reader, max_depth):
         lines.append(f'  {node} [label={quoted(label)}, fillcolor="{fill}"];')
         if node:
-            test = quoted(str(reader.condition(node)))
+            test = quoted(_test(reader, node))
             lines.append(f"  {reader.nodes.parent[node]} -> {node} [label={test}];")
     return "\n".join([*lines, "}\n"])
 
@@ -78,7 +83,7 @@ def plot_tree(reader: Reader, max_depth: int | None, ax: Axes | None) -> Axes:
     for node, (label, fill) in shown.items():
         for child in below[node]:
             ax.plot([x[node], x[child]], [depth[node], depth[child]], color="0.6", lw=0.8)
-        test = textwrap.wrap(str(reader.condition(node)), 21, max_lines=4) if node else []
+        test = textwrap.wrap(_test(reader, node), 21, max_lines=4) if node else []
         box = {"boxstyle": "round", "facecolor": fill, "edgecolor": "0.4"}
         text = "\n".join([*test, label])
         ax.text(

@@ -50,15 +50,22 @@ def weakest_links(nodes: Nodes, gain: PerNode) -> tuple[PerNode, Float[np.ndarra
     return alpha, np.reshape(sorted((-a, gained) for a, gained, _ in steps[-1]), (-1, 2))
 
 
-def prune_by_cost(nodes: Nodes, as_leaf: PerNode, own_share: PerNode | float = 0) -> Nodes:
-    """Undo each split that costs no less than a leaf would, from the bottom up.
+def prune_by_cost(
+    nodes: Nodes, as_leaf: PerNode, own_share: PerNode | float = 0, slack: float = 0
+) -> Nodes:
+    """Undo each split that saves no more than `slack` over a leaf, from the bottom up.
 
     `own_share` is the cost of the rows that a split answers for itself.
     """
     kept = np.where(nodes.is_leaf, as_leaf, own_share)
-    for layer in nodes.layers[:0:-1]:
-        np.add.at(kept, nodes.parent[layer], np.minimum(kept[layer], as_leaf[layer]))
-    return nodes.collapse(as_leaf <= kept * (1 + 1e-12))
+    undone = np.zeros(len(nodes), bool)
+    for layer in nodes.layers[::-1]:
+        undone[layer] = as_leaf[layer] <= kept[layer] * (1 + 1e-12) + slack
+        if nodes.depth[layer[0]]:
+            np.add.at(
+                kept, nodes.parent[layer], np.where(undone[layer], as_leaf[layer], kept[layer])
+            )
+    return nodes.collapse(undone)
 
 
 def pessimistic_errors(nodes: Nodes, cases: float, confidence: float) -> PerNode:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +36,12 @@ class Interval:
             text = f"{name} <= {self._bound(self.high)}"
             text = text if self.low == -math.inf else f"{self._bound(self.low)} < {text}"
         return f"({text} or missing)" if self.missing else text
+
+    def rounded(self) -> "Interval":
+        """With bounds of 12 digits, for pictures."""
+        if self.column.kind != "number":
+            return self
+        return replace(self, low=float(f"{self.low:.12g}"), high=float(f"{self.high:.12g}"))
 
     def _bound(self, value: float) -> str:
         """Every digit that matters. Times are whole microseconds, so flooring changes no answer."""

@@ -30,7 +30,7 @@ def _row(case: Case) -> dict[str, Any]:
     fit, predict = {}, {}
     for library in LIBRARIES:
         model = forest(library, case.classify, n_estimators=TREES, random_state=0)
-        fit[library] = measure(lambda m=model: m.fit(X, y), 2)
+        fit[library] = measure(lambda m=model: m.fit(X, y), 2 if len(X) < 50_000 else 1)
         predict[library] = measure(lambda m=model: m.predict(X_test))
     classes = int(y.max()) + 1 if case.classify else None
     pure = measure(

@@ -3,7 +3,6 @@
 import multiprocessing
 import resource
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,7 @@ from jaxtrees import RandomForestRegressor
 def _fit() -> dict[str, Any]:
     """A continuous target gives every row a leaf, which is the most that a forest can store."""
     X = np.random.default_rng(0).normal(size=(1_000_000, 28))
-    start = time.perf_counter()
     forest = RandomForestRegressor(max_features="sqrt").fit(X, X[:, :5].sum(1))
-    seconds = time.perf_counter() - start
     forest.predict(X[:10_000])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
         1 if sys.platform == "darwin" else 1024
@@ -27,7 +24,6 @@ def _fit() -> dict[str, Any]:
         "data": "1,000,000 × 28, 100 regression trees",
         "leaves": f"{forest.predictor_.forest.bounds[-1]:,}",
         "peak GB": peak / 1e9,
-        "seconds, with compile": seconds,
     }
 
 

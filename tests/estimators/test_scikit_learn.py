@@ -43,7 +43,7 @@ def test_the_estimator_checks(estimator, check):
 def test_to_sklearn_predicts_alike(model, rng):
     X, y = load_wine(return_X_y=True, as_frame=True)
     twin = model.set_params(random_state=0).fit(X, y).to_sklearn()
-    fresh = (X + rng.normal(size=X.shape) * X.std()).mask(rng.random(X.shape) < 0.2)
+    fresh = (X + rng.normal(size=X.shape) * X.std().to_numpy()).mask(rng.random(X.shape) < 0.2)
     method = "predict_proba" if hasattr(model, "predict_proba") else "predict"
     assert type(twin).__module__.startswith("sklearn.")
     np.testing.assert_allclose(
