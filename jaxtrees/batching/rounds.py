@@ -38,7 +38,11 @@ def boosting_data(
     parts: Any = (ranks, y, matrix, padded(weight, sets.capacity))
     ranks, y, matrix, weights = to_device(parts)
     data = Data(sets.table._replace(ranks=ranks, y=y), matrix, weights, _seed(seed))
-    return data if task is None else data._replace(binned=_bin_table(data.table, data.X, task))
+    return (
+        data
+        if task is None
+        else data._replace(binned=_bin_table(data.table, data.X, data.weight, task))
+    )
 
 
 def in_calls(
