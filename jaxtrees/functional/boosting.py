@@ -11,7 +11,7 @@ from jaxtyping import Array, ArrayLike, Float, Int
 
 from jaxtrees.base.arguments import is_traced
 from jaxtrees.base.ops import iota
-from jaxtrees.base.runtime import platform, thread_count
+from jaxtrees.base.runtime import platform
 from jaxtrees.boosting.adaptive import AdaBooster
 from jaxtrees.boosting.gradient import Booster, Tuning
 from jaxtrees.boosting.rounds import Data
@@ -149,15 +149,8 @@ def _mappable(function: Callable[..., Any], platform: str) -> Callable[..., Any]
             return function(*own)
 
         def every(*args: Any) -> Any:
-            if platform != "cpu":
-                return jax.vmap(lambda index: one(index, *args))(iota(size))
-            # XLA runs independent loops on separate cores. Each costs some compile time.
-            loop = jax.jit(lambda part, *args: jax.lax.map(lambda i: one(i, *args), part))
-            lanes = min(thread_count(None), 2, size)
-            share = -(-size // lanes)
-            parts = jnp.minimum(iota(lanes * share), size - 1).reshape(lanes, share)
-            results = [loop(part, *args) for part in parts]
-            return jax.tree.map(lambda *a: jnp.concatenate(a)[:size], *results)
+            together = None if platform == "cpu" else size
+            return jax.lax.map(lambda index: one(index, *args), iota(size), batch_size=together)
 
         result = _mappable(every, platform)(*args)
         return result, jax.tree.map(lambda _: True, result)
