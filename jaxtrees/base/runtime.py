@@ -1,5 +1,6 @@
 """Where and how kernels run: the device, its compiler options, and threads."""
 
+import mmap
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -61,6 +62,16 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     raw = np.zeros(size + ALIGNMENT, np.uint8)
     skip = -raw.ctypes.data % ALIGNMENT
     return raw[skip : skip + size].view(dtype).reshape(shape)
+
+
+def releasable_copy(a: np.ndarray) -> np.ndarray:
+    """A copy whose memory goes back to the system when it is freed, which malloc's may not."""
+    if a.nbytes < 2**19:
+        return a.copy()
+    pages = mmap.mmap(-1, a.nbytes, access=mmap.ACCESS_COPY)
+    copy = np.frombuffer(pages, a.dtype).reshape(a.shape)
+    copy[...] = a
+    return copy
 
 
 def padded(a: np.ndarray, length: int, dtype: Any = None) -> np.ndarray:

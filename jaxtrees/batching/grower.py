@@ -13,7 +13,15 @@ from jax.lax import dynamic_slice_in_dim
 from jaxtyping import Array, Float, Int, Shaped, UInt32
 
 from jaxtrees.base.ops import iota
-from jaxtrees.base.runtime import bucket, device_threads, kernel, map_threads, padded, platform
+from jaxtrees.base.runtime import (
+    bucket,
+    device_threads,
+    kernel,
+    map_threads,
+    padded,
+    platform,
+    releasable_copy,
+)
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.engine.grow import grow
 from jaxtrees.engine.inputs import Roots
@@ -66,7 +74,7 @@ class Grower:
             grown = _grow(self.sets.table, weight, roots, limits, task, self.pool, platform())
             slots, bounds, _ = jax.device_get(grown.forest)
             bounds = bounds[: np.count_nonzero(np.diff(bounds)) + 1]
-            slots = jax.tree.map(lambda a, used=bounds[-1]: a[:used].copy(), slots)
+            slots = jax.tree.map(lambda a, used=bounds[-1]: releasable_copy(a[:used]), slots)
             yield self._finish(Forest(slots, bounds), grown.row)
             trees = trees[len(bounds) - 1 :]
 
