@@ -12,6 +12,8 @@ import jax
 import joblib
 import numpy as np
 
+from jaxtrees.base.context import wide_types
+
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
@@ -60,7 +62,7 @@ def kernel(
 
         @wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
-            with jax.enable_x64():
+            with wide_types():
                 return jitted(platform())(*args, **kwargs)
 
         return call
@@ -70,7 +72,7 @@ def kernel(
 
 def to_device(arrays: T) -> T:
     """Move a pytree of arrays to the default device, at full precision."""
-    with jax.enable_x64():
+    with wide_types():
         return jax.device_put(arrays)
 
 

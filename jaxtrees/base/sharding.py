@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from jaxtrees.base.context import wide_types
 from jaxtrees.base.runtime import LOOP_MERGING, THREADING, kernel
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ def local_mesh(shares: int) -> Mesh | None:
 
 def replicate(arrays: T, mesh: Mesh | None) -> T:
     """Copy arrays to every device once, rather than at every call."""
-    with jax.enable_x64():
+    with wide_types():
         return arrays if mesh is None else jax.device_put(arrays, NamedSharding(mesh, _WHOLE))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxtrees.base.arguments import is_traced, non_negative, whole
+from jaxtrees.base.context import wide_types
 from jaxtrees.base.runtime import platform
 from jaxtrees.boosting.gradient import Booster, Tuning
 from jaxtrees.boosting.losses import Loss, RowLoss
@@ -29,7 +30,7 @@ def learning_rates(rate: Rate, rounds: int) -> Float[Any, " rounds"]:
         return jnp.full(rounds, rate)
     if not callable(rate):
         return np.full(rounds, non_negative("learning_rate", rate))
-    with jax.ensure_compile_time_eval(), jax.enable_x64():
+    with jax.ensure_compile_time_eval(), wide_types():
         rates = jax.vmap(lambda count: jnp.asarray(rate(count), float))(jnp.arange(rounds))
     if is_traced(rates):
         return rates

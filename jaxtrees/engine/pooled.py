@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from jaxtrees.base.context import standard_rules, wide_types
 from jaxtrees.base.ops import iota, put, take
 from jaxtrees.engine.grow import grow
 from jaxtrees.engine.inputs import Limits, Roots, Table, Task
@@ -38,10 +39,11 @@ def pooled_grower(task: Task, platform: str) -> Callable[[Job], Padded]:
 
     @jax.custom_batching.custom_vmap
     def run(job: Job) -> Padded:
-        with jax.enable_x64():
+        with wide_types():
             return _grow_padded(job, task, platform)
 
     @run.def_vmap
+    @standard_rules()
     def fold(size: int, batched: list[Job], job: Job) -> tuple[Padded, Padded]:
         trees = run(_fold(size, batched[0], job))
         trees = jax.tree.map(lambda a: a.reshape(size, -1, *a.shape[1:]), trees)

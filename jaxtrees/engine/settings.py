@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxtrees.base.arguments import as_share, is_traced, non_negative, whole
+from jaxtrees.base.context import standard_rules
 from jaxtrees.engine import criteria
 from jaxtrees.engine.criteria import Criterion, Impurity, ImpurityScore
 from jaxtrees.engine.inputs import Limits, Task
@@ -182,6 +183,7 @@ def _criterion(value: Any, n_classes: int | None) -> Criterion:
 
 
 @lru_cache(maxsize=64)
+@standard_rules()
 def _check_impurity(impurity: Impurity, n_classes: int) -> None:
     """Catch the usual slip, 0 log 0, which would make the grower avoid every pure split."""
     pure, even = np.eye(1, n_classes)[0], np.full(n_classes, 1 / n_classes)

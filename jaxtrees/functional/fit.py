@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Key, Shaped
 
 from jaxtrees.base.arguments import whole
+from jaxtrees.base.context import standard_rules
 from jaxtrees.base.ranking import rank_on_device
 from jaxtrees.base.runtime import platform
 from jaxtrees.engine.inputs import Limits, Roots, Table, Task, Traits
@@ -56,6 +57,7 @@ def fit_forest(
     return _fit(key, X, y, whole("n_estimators", n_estimators, 1), n_classes, params)
 
 
+@standard_rules()
 def _fit(
     key: Array,
     X: ArrayLike,

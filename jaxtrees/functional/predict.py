@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
 from jaxtrees.base.arguments import is_traced
+from jaxtrees.base.context import standard_rules
 from jaxtrees.base.ops import iota, take
 from jaxtrees.base.runtime import platform
 from jaxtrees.boosting.adaptive import likeliest, probabilities
@@ -18,6 +19,7 @@ from jaxtrees.functional.boosting import AdaBoosted, Boosted
 from jaxtrees.functional.checks import as_features, may_be_missing
 
 
+@standard_rules()
 def predict(model: Tree | Boosted | AdaBoosted, X: ArrayLike) -> Float[Array, "rows *classes"]:
     """A model's targets `[rows]`, or its probabilities `[rows, classes]`."""
     if isinstance(model, Boosted):
@@ -34,6 +36,7 @@ def predict(model: Tree | Boosted | AdaBoosted, X: ArrayLike) -> Float[Array, "r
     return _predict(model, X, True, may_be_missing(X), platform())
 
 
+@standard_rules()
 def predict_trees(forest: Tree, X: ArrayLike) -> Float[Array, "trees rows *classes"]:
     """Each tree's own prediction, on a leading axis."""
     X = _checked(forest, X)
@@ -62,15 +65,30 @@ def _predict(
     slots = slots._replace(threshold=slots.threshold.astype(dtype))
     lanes = lane_count(platform)
 
-    def add(total: Array, tree: Array, leaf: Array) -> Array:
-        return total + take(slots.value, leaf)[None]
+    def stack(slots: Tree) -> Stack:
+        return Stack(slots, iota(trees) * size, trees, None, missing)
+
+    def leaves(slots: Tree, X: Float[Array, "block features"]) -> Array:
+        return stack(slots).leaves(Block(X, len(X)), lanes)
+
+    @jax.custom_jvp
+    def total(slots: Tree, X: Float[Array, "block features"]) -> Array:
+        def add(so_far: Array, tree: Array, leaf: Array) -> Array:
+            return so_far + take(slots.value, leaf)[None]
+
+        zeros = jnp.zeros((1, len(X), *slots.value.shape[1:]), slots.value.dtype)
+        return stack(slots).fold(Block(X, len(X)), lanes, add, zeros)
+
+    @total.defjvp
+    @standard_rules()
+    def total_jvp(inputs: tuple[Tree, Array], tangents: tuple[Tree, Array]) -> tuple[Array, Array]:
+        """`jax.grad` cannot run the loop over trees backwards. Only the leaves have a slope."""
+        leaf = leaves(*inputs)
+        values, slopes = (take(part[0].value, leaf) for part in (inputs, tangents))
+        return values.sum(0, keepdims=True), slopes.sum(0, keepdims=True)
 
     def block(X: Float[Array, "block features"]) -> Array:
-        stack = Stack(slots, iota(trees) * size, trees, None, missing)
-        if not mean:
-            return take(slots.value, stack.leaves(Block(X, len(X)), lanes))
-        zeros = jnp.zeros((1, len(X), *slots.value.shape[1:]), slots.value.dtype)
-        return stack.fold(Block(X, len(X)), lanes, add, zeros)
+        return total(slots, X) if mean else take(slots.value, leaves(slots, X))
 
     blocks = max(-(-len(X) // max(lanes, 2**13)), 1)
     length = max(-(-len(X) // blocks), 1)

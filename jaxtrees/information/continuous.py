@@ -7,11 +7,11 @@
 import math
 from typing import Any
 
-import jax
 import numpy as np
 from jaxtyping import Float
 
 from jaxtrees.base.arguments import whole
+from jaxtrees.base.context import wide_types
 from jaxtrees.information import checks, tables
 from jaxtrees.information.binning import bin_count, bin_starts, discretize
 from jaxtrees.information.checks import per_bit
@@ -116,7 +116,7 @@ def _entropy(x: Values, method: str, bins: int | None) -> float:
 def _stepwise_entropy(masses: np.ndarray, widths: Float[np.ndarray, " cells"]) -> float:
     """A density that is flat within each cell has h = log(range) - D(masses ‖ widths)."""
     masses = np.where(widths > 0, masses, 0)
-    with jax.enable_x64():
+    with wide_types():
         return math.log2(widths.sum()) - float(tables.kl_divergence(masses, widths))
 
 
@@ -131,7 +131,7 @@ def _information(x: Values, y: Any, target: Coded, method: str, bins: int | None
         return _joint_normal_information(x, checks.numbers("y", as_series("y", y)))
     parts = _split(x, target)
     _, masses = on_grid([getattr(Density, method)(part) for part in parts])
-    with jax.enable_x64():
+    with wide_types():
         return float(tables.mutual_information(masses * [len(part) for part in parts]))
 
 

@@ -8,11 +8,11 @@
 import warnings
 from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
 from jaxtyping import Array, Float, Int
 
+from jaxtrees.base.context import wide_types
 from jaxtrees.base.runtime import bucket, kernel, padded
 from jaxtrees.information import tables
 from jaxtrees.information.checks import per_bit, same_length
@@ -106,6 +106,6 @@ _count: Any = kernel("cells")(count)
 
 
 def _of_counts(measure: Any, *counts: Int[np.ndarray, " cells"], **options: float) -> float:
-    with jax.enable_x64():
+    with wide_types():
         result: Float[Array, ""] = measure(*counts, **options)
     return float(result)

@@ -15,6 +15,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxtrees.base.arguments import is_traced, whole
+from jaxtrees.base.context import standard_rules
 from jaxtrees.information import checks, impurity
 from jaxtrees.information.checks import per_bit
 
@@ -44,21 +45,25 @@ class Entropies(NamedTuple):
         return self.shared / (self.x + (self.x == 0))
 
 
+@standard_rules()
 def entropy(counts: Any, *, base: float = 2) -> Batch:
     """H = -Σ p log p over the last axis."""
     return bits(_checked("counts", counts, 1)) * per_bit(base)
 
 
+@standard_rules()
 def gini(counts: Any) -> Batch:
     """Σ p (1 - p) over the last axis."""
     return impurity.gini(proportions(_checked("counts", counts, 1)))
 
 
+@standard_rules()
 def joint_entropy(joint: Any, *, base: float = 2) -> Batch:
     """H(X, Y)."""
     return entropies(_checked("joint", joint, 2)).joint * per_bit(base)
 
 
+@standard_rules()
 def conditional_entropy(joint: Any, *, value: Any = None, base: float = 2) -> Batch:
     """H(Y | X), or H(Y | X = value) for the index of one row."""
     table = _checked("joint", joint, 2)
@@ -70,21 +75,25 @@ def conditional_entropy(joint: Any, *, value: Any = None, base: float = 2) -> Ba
     return bits(_checked(f"Row {value} of joint", row, 1)) * per_bit(base)
 
 
+@standard_rules()
 def conditional_gini(joint: Any) -> Batch:
     """The Gini impurity of Y that is left after a split on X."""
     return after_split(impurity.gini, _checked("joint", joint, 2))
 
 
+@standard_rules()
 def mutual_information(joint: Any, *, base: float = 2) -> Batch:
     """I(X; Y) = H(Y) - H(Y | X), the information gain of a split on X."""
     return entropies(_checked("joint", joint, 2)).shared * per_bit(base)
 
 
+@standard_rules()
 def gain_ratio(joint: Any) -> Batch:
     """I(X; Y) / H(X), and 0 for a constant X."""
     return entropies(_checked("joint", joint, 2)).gain_ratio
 
 
+@standard_rules()
 def kl_divergence(p: Any, q: Any, *, base: float = 2) -> Batch:
     """D(p ‖ q) = Σ p log(p / q) over the last axis. It is infinite if q rules out what p allows."""
     p, q = proportions(_checked("p", p, 1)), proportions(_checked("q", q, 1))

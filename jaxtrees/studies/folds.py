@@ -6,6 +6,7 @@ import jax
 import numpy as np
 from jaxtyping import Int
 
+from jaxtrees.base.context import wide_types
 from jaxtrees.datasets import Data, Generated, Labelled
 
 Rows = Int[np.ndarray, " rows"]
@@ -25,7 +26,7 @@ class Folds(NamedTuple):
         All training sets are cut to one size, so that they share their compiled code.
         """
         if isinstance(data, Generated):
-            with jax.enable_x64():
+            with wide_types():
                 size = count * (data.n_train + data.n_test)
                 X, y, _ = jax.device_get(data.sample(jax.random.key(seed), (size,)))
             train, test = np.hsplit(np.arange(size).reshape(count, -1), [data.n_train])
