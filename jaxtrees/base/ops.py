@@ -6,6 +6,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Shaped, UInt32
 
+from jaxtrees.base.midpoints import middle
+
 # XLA otherwise fuses a costly producer, such as a gather, into each consumer and repeats it.
 once = lax.optimization_barrier
 
@@ -62,12 +64,14 @@ def iota(n: int) -> Int[Array, " n"]:
 def prefix_sum(x: Int[Array, "*shape"], axis: int = 0) -> Int[Array, "*shape"]:
     """The inclusive cumulative sum, as shifted adds, which vectorise where `cumsum` does not."""
     n, reach = x.shape[axis], 1
+    # A ninth term saves a whole pass over a histogram of 64 even bins and its tail bins.
+    terms = 9 if 64 < n <= 81 else 8
     while reach < n:
         total = x
-        for shift in range(reach, min(8 * reach, n), reach):
+        for shift in range(reach, min(terms * reach, n), reach):
             padding = [(shift, -shift, 0) if a == axis else (0, 0, 0) for a in range(x.ndim)]
             total += lax.pad(x, jnp.zeros((), x.dtype), padding)
-        x, reach = once(total), 8 * reach
+        x, reach = once(total), terms * reach
     return x
 
 
@@ -96,10 +100,13 @@ def from_ordinal(ordinal: Int[Array, "*shape"]) -> Float[Array, "*shape"]:
 
 
 def between(
-    low: Float[Array, "*shape"], high: Float[Array, "*shape"], share: Array | float
+    low: Float[Array, "*shape"], high: Float[Array, "*shape"], share: Array | None = None
 ) -> Array:
-    """A threshold t with low <= t < high: that share of the way, unless it rounds onto `high`."""
-    point = low * (1 - share) + high * share
+    """A threshold t with low <= t < high: halfway or a share of the way, unless that is `high`."""
+    if share is not None:
+        point = low * (1 - share) + high * share
+    else:
+        point = middle(low, high) if low.dtype == jnp.float64 else low / 2 + high / 2
     inside = (to_ordinal(low) <= to_ordinal(point)) & (to_ordinal(point) < to_ordinal(high))
     return jnp.where(inside, point, low)
 

@@ -51,17 +51,19 @@ class TrainingSets:
         *,
         levels: Int[np.ndarray, " features"] | None = None,
         weight: Float[np.ndarray, "sets rows"] | None = None,
+        traits: Traits | None = None,
     ) -> "TrainingSets":
         """Rank every feature within every set.
 
-        y holds class indices, or floats to regress. `levels` is `Schema.levels`.
+        y holds class indices, or floats to regress. `levels` is `Schema.levels`. Sets that come
+        from one table can take its `traits`, and then share their compiled code.
         """
         sets, n, d = X.shape
         # A lone small table grows in far less time than it compiles, so all such share their code.
         shared = sets == 1 and n <= _SMALL_TABLE
         capacity = _SMALL_TABLE if shared else bucket(n, 64) if n <= _TALL else close_bucket(n)
         columns = padded_width(d) if shared else d
-        ranks = aligned_zeros((columns, sets, capacity), rank_dtype(capacity))
+        ranks = aligned_zeros((columns, sets, capacity), rank_dtype(max(capacity, n + 1)))
         # A row of 8 float64 features fills a cache line, so narrower blocks would read it again.
         width = max(_BLOCK // (sets * n), min(d // threads, 8 if n <= _TALL else 2), 1)
 
@@ -81,9 +83,10 @@ class TrainingSets:
         )
         most = max(part.shape[-1] for part in parts)
         bound = next((size for size in (2, 16, 2**8, 2**16) if most <= size), 2**31)
-        traits, codes = Traits(bool(min(fewest) < n), any(blanks), bound), None
-        if shared:
-            traits = Traits(missing=any(blanks))
+        if traits is None:
+            own = Traits(bool(min(fewest) < n), any(blanks), bound)
+            traits = Traits(missing=own.missing) if shared else own
+        codes = None
         if levels is not None and levels.any():
             mask, codes = levels > 0, np.zeros((sets * capacity, d), np.uint16)
             codes.reshape(sets, capacity, d)[:, :n, mask] = X[..., mask]
@@ -92,7 +95,8 @@ class TrainingSets:
         values = aligned_zeros((sets, columns, min(traits.levels, capacity)), np.float64)
         for first, part in zip(range(0, d, width), parts, strict=True):
             values[:, first : first + part.shape[1], : part.shape[2]] = part
-        dtype = rank_dtype(values.shape[2])
+        # If any column has blanks, the type's largest value stands for them in every column.
+        dtype = rank_dtype(max(values.shape[2], most + traits.missing))
         by_column: Any = ranks.reshape(columns, -1).astype(dtype, copy=False)
         by_row = _transposed(by_column, threads)
         targets = _stacked(y, capacity, np.float64 if y.dtype.kind == "f" else np.int32)

@@ -75,7 +75,7 @@ def assemble(
     low, high = (
         table.value(take(offset, place), feature, jnp.maximum(r, 0)) for r in (own.low, own.high)
     )
-    threshold = between(low, high, 0.5 if own.seed is None else fraction(own.seed, feature))
+    threshold = between(low, high, None if own.seed is None else fraction(own.seed, feature))
     threshold = jnp.where(own.high < 0, jnp.inf, jnp.where(own.low < 0, -jnp.inf, threshold))
 
     y = take(table.y, pool + take(roots.y_offset, tree))

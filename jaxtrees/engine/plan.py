@@ -9,7 +9,7 @@ from jaxtrees.engine.inputs import Task
 
 #: Nodes up to this size try every threshold. It is also the widest tile: one bit per row in 32.
 SMALL = 32
-#: Nodes up to this size use at most `MEDIUM_BINS` bins.
+#: Nodes up to this size cut their range into at most `MEDIUM_BINS` even bins.
 MEDIUM = 2048
 MEDIUM_BINS = 64
 #: In a large table, nodes above this size get a stage and larger steps to themselves.
@@ -52,7 +52,9 @@ class Stage:
     tiles: int
     nodes: int
     search: Search
+    #: A histogram's bins, and how many of them are extra ones near the ends of a node's range.
     bins: int
+    tail_bins: int
     #: Whether scores are float64 rather than float32, and how many of their last bits are dropped.
     precise: bool
     tie_bits: int
@@ -118,6 +120,8 @@ def _stage(
         typical = 2 * floor
     width = min(typical, SMALL)
     search, bins = _search(task, width if small else None, resolution)
+    tail_bins = bins // 4 if search is Search.RANGE and _key_count(task) > bins else 0
+    bins += tail_bins
 
     # A CPU step stays in cache. A GPU step must outlast the launch of its hundred kernels.
     step, cells = (4096, 2**18) if platform == "cpu" else (2**21, 2**27)
@@ -145,8 +149,9 @@ def _stage(
         nodes=nodes,
         search=search,
         bins=bins,
+        tail_bins=tail_bins,
         precise=precise,
-        tie_bits=max((resolution - 1).bit_length(), 6),
+        tie_bits=max((resolution + resolution // 4 - 1).bit_length(), 6),
         word_bits=30 if not precise and (small or task.traits.counts) else 62,
         skips=task.traits.ties and floor < MEDIUM and features > many,
     )
@@ -154,10 +159,7 @@ def _stage(
 
 def _search(task: Task, width: int | None, resolution: int) -> tuple[Search, int]:
     """The cheapest search that tries the thresholds it should. `width` is that of a small node."""
-    traits = task.traits
-    keys = traits.levels if not traits.categorical else 2**31
-    if task.random_thresholds:
-        keys = 4 if traits.missing else 2
+    traits, keys = task.traits, _key_count(task)
     if width is not None:
         by_class = traits.counts and task.criterion.terms and task.max_bins is not None
         if by_class and (task.n_classes or 0) > 4:
@@ -167,6 +169,13 @@ def _search(task: Task, width: int | None, resolution: int) -> tuple[Search, int
     if keys <= resolution:
         return Search.RANGE if traits.missing else Search.RANK, keys
     return (Search.SORT, SMALL) if task.max_bins is None else (Search.RANGE, resolution)
+
+
+def _key_count(task: Task) -> int:
+    """A bound on the number of different keys that rows are ordered by."""
+    if task.random_thresholds:
+        return 4 if task.traits.missing else 2
+    return 2**31 if task.traits.categorical else task.traits.levels
 
 
 def pool_size(rows: int, trees: int, outputs: int, platform: str) -> int:

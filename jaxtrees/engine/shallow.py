@@ -211,7 +211,7 @@ class ShallowGrower:
         """Midway to the next bin that the node fills, or infinite if only missing values follow."""
         bin_, last = iota(len(filled))[:, None], len(filled) - 1
         following = jnp.where(filled & (bin_ > place[None]), bin_, last).min(0)
-        middle = between(self.binned.high[place, feature], self.binned.low[following, feature], 0.5)
+        middle = between(self.binned.high[place, feature], self.binned.low[following, feature])
         return jnp.where(self.binned.blanks[feature] & (following == last), jnp.inf, middle)
 
     def _choose(self, bar: Int[Array, "nodes features"], seed: UInt32[Array, " nodes"]) -> Array:

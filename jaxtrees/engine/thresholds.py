@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax.numpy as jnp
+from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxtrees.base.ops import add_at, iota, once, prefix_sum, take, to_ordinal
@@ -106,22 +107,33 @@ class Thresholds:
         return prefix_sum(flat.reshape(shape), axis=1)
 
     def _bin(self, key: Rows) -> Rows:
-        """Cut the node's own range of keys evenly, which is exact once the range fits the bins.
+        """Cut the node's own range of keys into bins, which is exact once the range fits them.
 
         The lowest and highest key never share a bin, and missing values get one to themselves.
         """
-        tiles, bins = self.tiles, self.tiles.stage.bins
+        tiles, stage = self.tiles, self.tiles.stage
+        even = stage.bins - stage.tail_bins
         if not self.missing:
-            return _spread_over(
-                bins, key, tiles.spread(-tiles.max(-key)), tiles.spread(tiles.max(key))
-            )
+            return self._spread_over(even, key, -tiles.max(-key), tiles.max(key))
         known = (key != FIRST) & (key != LAST)
         low, high = -tiles.max(jnp.where(known, -key, -LAST)), tiles.max(jnp.where(known, key, 0))
         first, last = (
             tiles.spread(tiles.max((key == end).astype(jnp.int32))) for end in (FIRST, LAST)
         )
-        bin_ = first + _spread_over(bins - first - last, key, tiles.spread(low), tiles.spread(high))
-        return jnp.where(known, bin_, jnp.where(key == FIRST, 0, bins - 1))
+        bin_ = first + self._spread_over(even - first - last, key, low, high)
+        return jnp.where(known, bin_, jnp.where(key == FIRST, 0, stage.bins - 1))
+
+    def _spread_over(
+        self, bins: int | Array, key: Rows, low: Int[Array, " nodes"], high: Int[Array, " nodes"]
+    ) -> Rows:
+        """Even bins from `low` to `high`, which the edges of the tail bins cut further."""
+        tiles, tail_bins = self.tiles, self.tiles.stage.tail_bins
+        low, high = tiles.spread(low), tiles.spread(high)
+        scale = once(jnp.minimum(jnp.float32(bins) / (high - low + 1).astype(jnp.float32), 1))
+        bin_ = jnp.minimum(((key - low).astype(jnp.float32) * scale).astype(jnp.int32), bins - 1)
+        if not tail_bins:
+            return bin_
+        return bin_ + _tail_bin(tail_bins, key - low, high - low, tiles.spread(tiles.count))
 
     def _exact_if_small(self, key: Rows, bin_: Rows) -> Rows:
         """A small node in a stage of larger ones still gets a bin for each of its keys."""
@@ -155,6 +167,25 @@ class Thresholds:
         return Cut(unpack(best, bits)[0], place, key)
 
 
-def _spread_over(bins: int | Array, key: Rows, low: Array, high: Array) -> Rows:
-    scale = once(jnp.minimum(jnp.float32(bins) / (high - low + 1).astype(jnp.float32), 1))
-    return jnp.minimum(((key - low).astype(jnp.float32) * scale).astype(jnp.int32), bins - 1)
+def _tail_bin(
+    edges: int, place: Rows, span: Int[Array, "1 tiles"], rows: Int[Array, "1 tiles"]
+) -> Rows:
+    """How many of the `edges` lie below each place from 0 to `span`.
+
+    They lie in the outer 64th at each end, where they make bins that widen geometrically from a row
+    or less. A rare class in a tail then gets a threshold near its own border, where an even bin
+    would mix it with many other rows. `rows` is the size of the node.
+    """
+
+    def log(x: Array) -> Array:
+        """A float's bits follow its logarithm closely, and are the same on every device."""
+        return lax.bitcast_convert_type(x.astype(jnp.float32), jnp.int32)
+
+    # Without the barriers, XLA would compute these again for every row.
+    two_rows = once((2 * span.astype(jnp.float32) / rows.astype(jnp.float32)).astype(jnp.int32) + 1)
+    outer = (span >> 6) + 2 * two_rows
+    reach = once(log(outer) - log(two_rows))
+    scale = once(jnp.float32(edges + 1) / (2 * reach + 1).astype(jnp.float32))
+    above_low, below_high = (log(jnp.minimum(d + two_rows, outer)) for d in (place, span - place))
+    edge = (above_low - below_high + reach).astype(jnp.float32) * scale
+    return jnp.minimum(edge.astype(jnp.int32), edges)

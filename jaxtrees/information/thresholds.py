@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxtrees.base.midpoints import midpoint
 from jaxtrees.base.ops import prefix_sum
 from jaxtrees.base.ranking import rank_on_host
 from jaxtrees.base.runtime import bucket, device_threads, kernel, map_threads, padded, thread_count
@@ -80,7 +81,7 @@ def threshold_gains(
         scanned = _scan(stacked, codes, digits, classes, _CRITERIA[criterion])
         feature, place = np.nonzero(candidates)
         gain, boundary, left = (np.asarray(part)[feature, place] for part in scanned)
-        threshold = _midpoint(values[feature, place], values[feature, place + 1])
+        threshold = midpoint(values[feature, place], values[feature, place + 1])
         return first + feature, threshold, gain * unit, boundary, left
 
     threads = device_threads(thread_count(n_jobs))
@@ -100,12 +101,6 @@ def _numeric(X: Any) -> Float[np.ndarray, "rows features"]:
                 "Leave it out, and score it with mutual_information."
             )
     return matrix
-
-
-def _midpoint(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """Halving first cannot overflow. Between adjacent floats, only the lower one separates."""
-    middle = low / 2 + high / 2
-    return np.where((middle < high) | np.isinf(high), np.maximum(middle, low), low)
 
 
 @kernel("classes", "measure")

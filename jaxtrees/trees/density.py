@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from jaxtyping import Float, Int
 
+from jaxtrees.base.midpoints import midpoint
 from jaxtrees.trees.nodes import LEAF, Nodes
 
 Matrix = Float[np.ndarray, "rows features"]
@@ -69,4 +70,5 @@ def _best_cuts(
     volume = np.where(valid, volume, 0.5)
     score = np.where(valid, mass**2 / volume + (1 - mass) ** 2 / (1 - volume), 0)
     best = np.maximum.reduceat(score, start)
-    return best, np.minimum.reduceat(np.where(score == best[node], cut, np.inf), start)
+    first = np.minimum.reduceat(np.where(score == best[node], np.arange(len(x)), len(x)), start)
+    return best, midpoint(x[first], following[first])
