@@ -102,6 +102,21 @@ class Predictor:
         value[np.arange(len(value)), slots.value.argmax(1)] = 1
         return replace(self, forest=self.forest._replace(slots=slots._replace(value=value)))
 
+    def weighted_votes(self, shares: Float[np.ndarray, " trees"]) -> "Predictor":
+        """`votes` whose mean gives each tree its share. The last result is kept for reuse."""
+        key = shares.tobytes()
+        if (found := self._weighted.get(key)) is None:
+            slots, bounds, _ = self.votes.forest
+            value = slots.value * np.repeat(shares * len(self), np.diff(bounds))[:, None]
+            found = replace(self, forest=self.forest._replace(slots=slots._replace(value=value)))
+            self._weighted.clear()
+            self._weighted[key] = found
+        return found
+
+    @cached_property
+    def _weighted(self) -> dict[bytes, "Predictor"]:
+        return {}
+
     @property
     def _classes(self) -> tuple[int, ...]:
         return self.forest.slots.value.shape[1:]

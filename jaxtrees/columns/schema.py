@@ -1,6 +1,6 @@
 """Learn what each column of a table holds, and encode any table with those columns alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ from pandas.api.types import infer_dtype
 from scipy import sparse
 from sklearn.utils import check_array
 
+from jaxtrees.columns.matching import places_among
 from jaxtrees.columns.numerals import FEW_LEVELS, is_plain, stray_cell
 
 Kind = Literal["number", "date", "duration", "category"]
@@ -91,15 +92,7 @@ class Column:
 
     def _codes(self, cells: pd.Series) -> Float[np.ndarray, " rows"]:
         codes, seen = pd.factorize(cells)
-        seen = pd.Index(np.asarray(seen, object), dtype=object, tupleize_cols=False)
-        known = pd.Index(self.levels, dtype=object, tupleize_cols=False)
-        texts = [{isinstance(level, str) for level in levels} for levels in (seen, known)]
-        if all(texts) and texts[0].isdisjoint(texts[1]):
-            raise ValueError(
-                f"Column {self.name!r} holds {seen[0]!r}, but its levels in training were of "
-                f"another type, such as {known[0]!r}."
-            )
-        place = known.get_indexer(seen)
+        place = places_among(self.name, seen, self.levels)
         return np.append(np.where(place < 0, NEW_LEVEL, place + 1.0), MISSING_LEVEL)[codes]
 
 
@@ -108,6 +101,8 @@ class Schema:
     """The columns of a training table."""
 
     columns: tuple[Column, ...]
+    #: Whether the table was a DataFrame, in which even the labels 0, 1, 2 and so on are names.
+    from_frame: bool = False
 
     @classmethod
     def learn(
@@ -119,17 +114,44 @@ class Schema:
         picks: by names, positions or a mask, or with "all". Errors call it `parameter`.
         """
         table = as_table(X)
-        names = table.columns if isinstance(table, pd.DataFrame) else range(table.shape[1])
-        picked = _pick(categorical, list(names), parameter)
-        labels = [name if isinstance(name, str) else f"x{name}" for name in names]
-        if isinstance(table, np.ndarray) and not picked.any():
-            schema = cls(tuple(map(Column, labels)))
-        else:
+        picked, schema = _pick(categorical, _labels(table), parameter), cls.of_names(table)
+        if isinstance(table, pd.DataFrame) or picked.any():
             cells = (cells for _, cells in pd.DataFrame(table, copy=False).items())
-            schema = cls(
-                tuple(map(partial(Column.learn, parameter=parameter), labels, cells, picked))
-            )
+            learn = partial(Column.learn, parameter=parameter)
+            schema = replace(schema, columns=tuple(map(learn, schema.names, cells, picked)))
         return schema, schema.encode(table)
+
+    @classmethod
+    def of_names(cls, table: Any, from_frame: bool = False) -> "Schema":
+        """Numeric columns with the names of a DataFrame's, or the positions of a matrix's."""
+        names = (label if isinstance(label, str) else f"x{label}" for label in _labels(table))
+        return cls(tuple(map(Column, names)), from_frame)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def check_names(self, X: Any) -> None:
+        """Refuse a DataFrame with other columns than in training, or in another order.
+
+        scikit-learn does so only if the names are text on both sides, and years or dates are not.
+        """
+        if not isinstance(X, pd.DataFrame) or X.shape[1] != len(self.columns):
+            return
+        names, labels = self.names, _labels(X)
+        for name, label in zip(names, labels, strict=True):
+            if name in (str(label), f"x{label}"):
+                continue
+            numbered = [f"x{j}" for j in range(len(names))]
+            # An array has no names, and neither has a DataFrame that was just made from one.
+            if names == numbered and not self.from_frame:
+                return
+            if labels == list(range(len(names))) and set(names) != set(numbered):
+                return
+            raise ValueError(
+                "The feature names should match those that were passed during fit, in the same "
+                f"order. X has the column {label!r} where the model has {name!r}."
+            )
 
     @property
     def levels(self) -> Int[np.ndarray, " features"]:
@@ -181,6 +203,10 @@ def as_table(X: Any) -> Any:
     if isinstance(X, np.ndarray) and array.dtype.kind == "U":
         return frame.apply(_numbers_if_all_are)
     return frame.infer_objects()
+
+
+def _labels(table: Any) -> list[Any]:
+    return list(table.columns if isinstance(table, pd.DataFrame) else range(table.shape[1]))
 
 
 def _numbers_if_all_are(text: pd.Series) -> pd.Series:

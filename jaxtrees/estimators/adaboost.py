@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int, Shaped
 from sklearn.utils.validation import check_is_fitted
 
+from jaxtrees.base.read_only import read_only
 from jaxtrees.base.runtime import kernel, platform
 from jaxtrees.batching.predictor import Predictor, join
 from jaxtrees.batching.rounds import as_forest, boosting_data, in_calls, padded_rows
@@ -92,9 +93,7 @@ class AdaBoostClassifier(Classifying):
             np.array(errors[:kept]),
             np.array(votes[:kept]),
         )
-        self.alphas_ = self.estimator_weights_ / 2
         self.predictor_ = Predictor(join(forests), len(data.X)).part(range(kept))
-        self.voters_ = self._voters()
         return self
 
     def _tree_parameters(self) -> dict[str, Any]:
@@ -114,6 +113,11 @@ class AdaBoostClassifier(Classifying):
         """Each round's tree."""
         check_is_fitted(self)
         return views(self, DecisionTreeClassifier(**self._tree_parameters()))
+
+    @property
+    def alphas_(self) -> Float[np.ndarray, " rounds"]:
+        """Half of each round's `estimator_weights_`."""
+        return read_only(self.estimator_weights_ / 2)
 
     @property
     def feature_importances_(self) -> Float[np.ndarray, " features"]:
@@ -156,17 +160,8 @@ class AdaBoostClassifier(Classifying):
         check_is_fitted(self)
         return self.estimator_weights_ / (self.estimator_weights_.sum() or 1)
 
-    def _voters(self) -> Predictor:
-        """The trees with leaves that hold their votes."""
-        forest = self.predictor_.votes.forest
-        share = np.repeat(self._shares * len(self.predictor_), np.diff(forest.bounds))
-        value: Any = forest.slots.value * share[:, None]
-        return Predictor(
-            forest._replace(slots=forest.slots._replace(value=value)), self.predictor_.most_leaves
-        )
-
     def _votes(self, X: Matrix) -> Votes:
-        return self.voters_.mean(X, self._threads)
+        return self.predictor_.weighted_votes(self._shares).mean(X, self._threads)
 
     def _outputs(self, X: Matrix) -> Votes:
         return probabilities(self._votes(X))

@@ -1,10 +1,12 @@
 """What every estimator shares: reading tables, labels and weights."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 from jaxtyping import Float, Shaped
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import Tags, check_random_state
@@ -68,6 +70,7 @@ class TableModel(BaseEstimator):
         table = as_table(X)
         validate_data(self, table, skip_check_array=True)
         self.schema_, matrix = Schema.learn(table, categorical)
+        self.schema_ = replace(self.schema_, from_frame=isinstance(X, pd.DataFrame))
         return matrix
 
     def _learn(self, X: Any, y: Any, sample_weight: Any, categorical: Any) -> Training:
@@ -93,6 +96,7 @@ class TableModel(BaseEstimator):
     def _encode(self, X: Any) -> Matrix:
         table = as_table(X)
         validate_data(self, table, skip_check_array=True, reset=False)
+        self.schema_.check_names(X)
         return self.schema_.encode(table)
 
     def encode_targets(self, y: Any, rows: int) -> Shaped[np.ndarray, " rows"]:

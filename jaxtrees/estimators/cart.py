@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils import Bunch
 
+from jaxtrees.base.read_only import Members
 from jaxtrees.engine.criteria import Criterion, Impurity
 from jaxtrees.estimators.base import Classifying, Regressing, all_or_nothing
 from jaxtrees.estimators.export import to_sklearn
@@ -29,6 +30,7 @@ class _DecisionTree(GrownModel, PredictiveTree):
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree on a table `[rows, features]` and one target per row."""
+        self._check_not_member()
         data = self._learn(X, y, sample_weight, self.categorical_features)
         self._grow(self._grower(data, 1, self._seed(), together=1))
         return self
@@ -86,5 +88,6 @@ def views(ensemble: Any, tree: Any) -> list[Any]:
     fitted = {name: getattr(ensemble, name) for name in names if hasattr(ensemble, name)}
     trees = [copy(tree) for _ in range(len(ensemble.predictor_))]
     for index, view in enumerate(trees):
-        vars(view).update(fitted, predictor_=ensemble.predictor_.part(range(index, index + 1)))
-    return trees
+        own = ensemble.predictor_.part(range(index, index + 1))
+        vars(view).update(fitted, predictor_=own, _is_member=True)
+    return Members(trees)

@@ -59,8 +59,17 @@ class DensityTree(DensityMixin, SingleTree):
         return self._outputs(self._complete(self.encode(X)))
 
     def score(self, X: Any, y: None = None) -> float:
-        """The total log likelihood, which is -inf if a row lies outside `bounds_`."""
-        return float(self.score_samples(X).sum())
+        """The total log likelihood, which is finite so that it can tune a tree on held-out rows.
+
+        A row outside `bounds_` is scored as if one more training row were spread around the box,
+        which is the same for every tree of those rows.
+        """
+        X, (low, high) = self._complete(self.encode(X)), self.bounds_
+        width, gap = high - low, np.maximum(np.maximum(low - X, X - high), 0)
+        # Along one column, 1 / (1 + gap / width)² integrates to 3 widths.
+        around = (np.log(width / 3) - 2 * np.log(width + gap)).sum(1)
+        around -= np.log(self.tree_.rows[0] + 1)
+        return float(np.where(gap.any(1), around, self._outputs(X)).sum())
 
     def _outputs(self, X: Matrix) -> Float[np.ndarray, " rows"]:
         inside = ((self.bounds_[0] <= X) & (self.bounds_[1] >= X)).all(1)

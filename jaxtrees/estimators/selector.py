@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from jaxtyping import Bool
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -12,6 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxtrees.base.arguments import whole
+from jaxtrees.columns import Schema
 from jaxtrees.information.features import Features, code_target
 from jaxtrees.information.selection import check_method, select
 
@@ -43,6 +45,9 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):
     n_jobs: int | None = None
     random_state: Any = 0
 
+    #: The training table's names. A selector that was stored without them checks none.
+    schema_ = Schema(())
+
     def fit(self, X: Any, y: Any) -> Self:
         """Score the columns and choose among them."""
         check_method("method", self.method)
@@ -51,6 +56,8 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):
         features = Features.of(X, self.discrete_features, self.n_jobs)
         validate_data(self, X, y, skip_check_array=True)
         self.n_features_in_ = width = features.matrix.shape[1]
+        framed = isinstance(X, pd.DataFrame)
+        self.schema_ = Schema.of_names(X if framed else features.matrix, framed)
         if k is not None and k > width:
             warnings.warn(f"k={k}, but X has {width} features. All are kept.", stacklevel=2)
         seed = int(check_random_state(self.random_state).randint(2**32, dtype=np.uint32))
@@ -64,6 +71,7 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):
         check_is_fitted(self, "order_")
         if hasattr(X, "iloc"):
             validate_data(self, X, skip_check_array=True, reset=False)
+            self.schema_.check_names(X)
             return X.iloc[:, self.get_support()]
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
             # NumPy turns the numbers in rows of mixed types into text.

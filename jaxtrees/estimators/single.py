@@ -24,6 +24,24 @@ class SingleTree(TableModel):
     """A fitted model has its nodes in `tree_`, numbered in preorder."""
 
     tree_: Nodes
+    #: Whether this is one of an ensemble's `estimators_`.
+    _is_member = False
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "tree_":
+            raise AttributeError("tree_ is a read-only view. Only fit and prune change a tree.")
+        super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy of an ensemble's tree stands alone."""
+        return {key: value for key, value in super().__getstate__().items() if key != "_is_member"}
+
+    def _check_not_member(self) -> None:
+        if self._is_member:
+            raise TypeError(
+                "This tree is a read-only view of an ensemble, which would ignore the change. "
+                "copy.copy(tree) is a tree of your own."
+            )
 
     def get_depth(self) -> int:
         """The most splits on a path from the root."""
@@ -69,7 +87,7 @@ class SingleTree(TableModel):
         return plot_tree(self._reader, _depth(max_depth), ax)
 
     def _keep(self, nodes: Nodes, rows: int) -> None:
-        self.tree_ = nodes
+        super().__setattr__("tree_", nodes)
         self.predictor_ = Predictor(to_forest(nodes, bool(self.schema_.levels.any())), rows)
 
     @property
@@ -92,6 +110,7 @@ class PredictiveTree(SingleTree):
 
     def prune(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Reduced-error pruning, in place: undo each split that does not help on held-out rows."""
+        self._check_not_member()
         node, nodes = self.apply(X), self.tree_
         y, weight = self.encode_targets(y, len(node)), check_weights(sample_weight, len(node))
         answer = nodes.value.argmax(1) if is_classifier(self) else nodes.value

@@ -43,7 +43,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     params = {key: _storable(key, value) for key, value in model.get_params(deep=False).items()}
     # An attribute that the class can derive again is left out.
     fitted = {
-        k: v for k, v in vars(model).items() if k.endswith("_") and not hasattr(type(model), k)
+        key: value
+        for key, value in vars(model).items()
+        if key.endswith("_") and not hasattr(getattr(type(model), key, None), "__get__")
     }
     archive.write(Path(path), {"estimator": name, "params": params, "fitted": fitted}, _RECORDS)
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 
+from jaxtrees.base.read_only import read_only
+
 Indices = Int[np.ndarray, " nodes"]
 Mask = Bool[np.ndarray, " nodes"]
 
@@ -36,6 +38,9 @@ class Nodes:
     weight: Float[np.ndarray, " nodes"]
     rows: Indices
 
+    def __post_init__(self) -> None:
+        self.__setstate__(vars(self))
+
     @classmethod
     def arrange(cls, parts: Iterable["Nodes"]) -> tuple["Nodes", Indices]:
         """Put parts in preorder, given parents that count through all of them.
@@ -62,6 +67,10 @@ class Nodes:
 
     def __getstate__(self) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in fields(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A model predicts from its slots, so it would ignore an edit to these arrays."""
+        vars(self).update({name: read_only(array) for name, array in state.items()})
 
     def select(self, kept: Indices) -> "Nodes":
         """Some nodes, which must include their parents, in a new order."""
@@ -149,14 +158,14 @@ class Nodes:
     @cached_property
     def children_left(self) -> Indices:
         """The first child, or -1."""
-        return np.where(self.is_leaf, -1, np.arange(len(self)) + 1)
+        return read_only(np.where(self.is_leaf, -1, np.arange(len(self)) + 1))
 
     @cached_property
     def children_right(self) -> Indices:
         """The last child, or -1."""
         last = np.full(len(self) + 1, -1)
         np.maximum.at(last, self.parent, np.arange(len(self)))
-        return last[:-1]
+        return read_only(last[:-1])
 
 
 def runs(start: Indices, count: Indices) -> Int[np.ndarray, " total"]:
