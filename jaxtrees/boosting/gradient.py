@@ -27,15 +27,28 @@ class Tuning(NamedTuple):
     subsample: Float[Array, ""] | None
     #: The share for the quantile loss, and for Huber's δ.
     alpha: Float[Array, ""]
-    #: Stop once this many rounds in a row have not lowered the validation loss by `tol`.
+    #: Stop once this many rounds in a row have not lowered the validation loss by `tol`. In
+    #: regression the loss has the target's unit, so `tol` is a share of its fall so far.
     patience: Int[Array, ""]
     tol: Float[Array, ""]
+
+
+class Origin(NamedTuple):
+    """Scales that are measured once, at the best constant, and hold for every round."""
+
+    #: The loss's third argument when rounds are scored. Huber's own δ shrinks with the residuals,
+    #: which would lower its loss without any better fit.
+    setting: Float[Array, ""]
+    #: The unit of λ and of the least curvature in a leaf.
+    curvature: Float[Array, ""]
+    validation_loss: Float[Array, ""]
 
 
 class Progress(NamedTuple):
     """The state between two rounds."""
 
     raw: Raw
+    origin: Origin
     rounds: Int[Array, ""]
     best_loss: Float[Array, ""]
     best_rounds: Int[Array, ""]
@@ -59,7 +72,7 @@ class Booster:
     depth: int
     platform: str
 
-    def start(self, data: Data, tuning: Tuning) -> Progress:
+    def start(self, data: Data, held: Float[Array, " rows"] | None, tuning: Tuning) -> Progress:
         """Begin from the best constant."""
         y, n, classes = data.table.y, len(data.weight), self.loss.outputs
         if classes > 1:
@@ -75,14 +88,24 @@ class Booster:
                 1,
                 63,
             )
-        zero = jnp.int32(0)
-        return Progress(
-            jnp.broadcast_to(baseline, (n, classes)),
-            zero,
-            jnp.float64(jnp.inf),
-            zero,
-            jnp.bool_(False),
-        )
+        raw, zero = jnp.broadcast_to(baseline, (n, classes)), jnp.int32(0)
+        setting, unit = self._setting(data, tuning, raw), jnp.float64(1)
+        if self.loss.leaves is Leaves.GUARDED:
+            # Poisson's curvature is the predicted count, so a fixed λ would swamp small targets.
+            unit = _mean(self.loss.derivatives(raw, y, setting)[1][:, 0], data.weight)
+        origin = Origin(setting, unit, _mean(self.loss(raw, y, setting), held))
+        return Progress(raw, origin, zero, jnp.float64(jnp.inf), zero, jnp.bool_(False))
+
+    def _setting(self, data: Data, tuning: Tuning, raw: Raw) -> Float[Array, ""]:
+        """The loss's third argument: the quantile's share, or Huber's δ for these predictions."""
+        if self.loss.given != "huber":
+            return jnp.float64(tuning.alpha)
+        size = jnp.abs(data.table.y - raw[:, 0])
+        # Where most rows fit exactly, δ would be 0 and the loss flat, so the other rows set it.
+        missed = _mean(size > 0, data.weight)
+        weight = jnp.where((size > 0) | (missed > 1 - tuning.alpha + 1e-9), data.weight, 0)
+        slope = jax.grad(lambda step: pinball(step, size, tuning.alpha).sum())
+        return jnp.where(missed > 0, minimise(slope, weight, 0 * iota(len(size)), 1, _BITS)[0], 1)
 
     def run(
         self,
@@ -114,17 +137,17 @@ class Booster:
             lot = mix(mix(seed, iota(len(y))) ^ seed) * 2.0**-32
             first = jnp.where(weight > 0, lot, 1).min()
             weight = jnp.where((lot < tuning.subsample) | (lot == first), weight, 0)
-        setting = tuning.alpha
-        if self.loss.given == "huber":
-            size = jnp.abs(y - state.raw[:, 0])
-            slope = jax.grad(lambda step: pinball(step, size, tuning.alpha).sum())
-            setting = minimise(slope, data.weight, 0 * iota(len(y)), 1, _BITS)[0]
+        setting = self._setting(data, tuning, state.raw)
         gradient, curvature = self.loss.derivatives(state.raw, y, setting)
         if self.loss.leaves is Leaves.SEARCH:
             curvature = jnp.ones_like(curvature)
+        if self.loss.is_kinked:
+            gradient *= _distance_from_kink(self.loss(state.raw, y, setting), weight)[:, None]
 
         def fit(output: Array, gradient: Array, curvature: Array) -> tuple[Shallow, Array]:
-            grown, leaf = self._tree(data, tuning, mix(seed, output), weight, gradient, curvature)
+            grown, leaf = self._tree(
+                data, tuning, state.origin.curvature, mix(seed, output), weight, gradient, curvature
+            )
             value = grown.tree.value
             if self.loss.leaves is not Leaves.NEWTON:
                 along = (iota(self.loss.outputs) == output)[None]
@@ -147,10 +170,12 @@ class Booster:
         else:
             trees, steps = jax.lax.map(lambda parts: fit(*parts), inputs)
         raw = state.raw + steps.T
-        losses = self.loss(raw, y, setting)
+        losses = self.loss(raw, y, state.origin.setting)
         train, rounds = _mean(losses, data.weight), state.rounds + 1
-        validation = jnp.float64(jnp.nan) if held is None else _mean(losses, held)
-        better = (held is None) | (validation < state.best_loss - tuning.tol)
+        validation, margin = _mean(losses, held), tuning.tol
+        if self.loss.n_classes is None:
+            margin *= jnp.maximum(state.origin.validation_loss - state.best_loss, 0)
+        better = (held is None) | (validation < state.best_loss - margin)
         checked = (
             train
             + _mean((gradient * 0 + curvature * 0).sum(1), data.weight)
@@ -160,31 +185,50 @@ class Booster:
             jnp.where(better, validation, state.best_loss),
             jnp.where(better, rounds, state.best_rounds),
         )
-        return Progress(raw, rounds, *best, ~jnp.isfinite(checked)), Round(trees, train, validation)
+        state = Progress(raw, state.origin, rounds, *best, ~jnp.isfinite(checked))
+        return state, Round(trees, train, validation)
 
     def _tree(
         self,
         data: Data,
         tuning: Tuning,
+        unit: Float[Array, ""],
         seed: Array,
         weight: Array,
         gradient: Array,
         curvature: Array,
     ) -> tuple[Shallow, Int[Array, " rows"]]:
         """A least-squares tree whose row weights are the curvatures has the Newton objective."""
-        pull = jnp.where(weight > 0, -weight * gradient, 0)
+        pull, curvature = jnp.where(weight > 0, -weight * gradient / unit, 0), curvature / unit
         # Scores are squares, which for very large or small targets would leave float64's range.
         exponent = exponent_above(jnp.abs(pull)).max()
         shrink, scale = power_of_two(-exponent), power_of_two(exponent)
-        rules = tuning.rules._replace(min_gain=tuning.rules.min_gain * shrink * shrink)
+        rules = tuning.rules._replace(min_gain=tuning.rules.min_gain / unit * shrink * shrink)
+        # A kinked loss has no curvature to set λ against, and λ would veto the splits that part
+        # rows whose gradients are nearly equal.
+        prior = tuning.reg_lambda * (not self.loss.is_kinked)
         mass = jnp.where(weight > 0, jnp.maximum(weight * jnp.maximum(curvature, 1e-16), 1e-300), 0)
-        grower = shallow_grower(
-            data, self.task, rules, mass, pull * shrink, tuning.reg_lambda, self.platform
-        )
+        grower = shallow_grower(data, self.task, rules, mass, pull * shrink, prior, self.platform)
         grown, leaf = grower.grow(seed, self.depth)
         tree = grown.tree._replace(value=grown.tree.value * scale)
-        return Shallow(tree, grown.gain * scale * scale, grown.lists), leaf
+        return Shallow(tree, grown.gain * scale * scale * unit, grown.lists), leaf
 
 
-def _mean(values: Float[Array, " rows"], weight: Float[Array, " rows"]) -> Float[Array, ""]:
+def _distance_from_kink(
+    losses: Float[Array, " rows"], weight: Float[Array, " rows"]
+) -> Float[Array, " rows"]:
+    """A factor for each row's gradient: near 1 for most rows, and 0 for one that sits on the kink.
+
+    The gradient of such a loss is only a sign. With tied targets it can be the same for every row,
+    on the kink or far from it, and no tree could then part them.
+    """
+    size = jnp.abs(losses) ** 0.1
+    typical = _mean(size, jnp.where(size > 0, weight, 0))
+    return jnp.where(size > 0, jnp.minimum(size / typical, 1.5), 0)
+
+
+def _mean(values: Float[Array, " rows"], weight: Float[Array, " rows"] | None) -> Float[Array, ""]:
+    """NaN without weights."""
+    if weight is None:
+        return jnp.float64(jnp.nan)
     return jnp.where(weight > 0, weight * values, 0).sum() / weight.sum()

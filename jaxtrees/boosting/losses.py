@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Shaped
 
+from jaxtrees.base.context import wide_types
+
 Raw = Float[Array, "rows outputs"]
 #: `(prediction, target) -> loss per row`.
 RowLoss = Callable[[Array, Array], Array]
@@ -88,7 +90,15 @@ class Loss:
 
     @property
     def leaves(self) -> Leaves:
-        return _probe(self)
+        curvature = _curvatures(self)
+        if not (curvature > 0).all():
+            return Leaves.SEARCH
+        return Leaves.NEWTON if self.n_classes or np.ptp(curvature) == 0 else Leaves.GUARDED
+
+    @property
+    def is_kinked(self) -> bool:
+        """Whether the loss is made of straight pieces, as absolute error and the hinge are."""
+        return not _curvatures(self).any()
 
     def __call__(
         self, raw: Raw, y: Shaped[Array, " rows"], setting: Array
@@ -136,13 +146,10 @@ def respond(raw: Any, link: str) -> Any:
 
 
 @lru_cache(maxsize=64)
-def _probe(loss: Loss) -> Leaves:
-    """Look at the curvature on a grid of predictions and targets."""
+def _curvatures(loss: Loss) -> Float[np.ndarray, "points outputs"]:
+    """The curvature on a grid of predictions and targets."""
     grid = np.linspace(-6.1, 6.2, 16)
     raw = grid[:, None] * np.where(np.arange(loss.outputs) % 2, -0.5, 1.0)
     y = np.arange(16) % loss.n_classes if loss.n_classes else np.resize([0.3, 1.0, 2.7], 16)
-    with jax.ensure_compile_time_eval(), jax.enable_x64():
-        curvature = np.asarray(jax.jit(loss.derivatives)(raw, y, np.float64(0.5))[1])
-    if not (curvature > 0).all():
-        return Leaves.SEARCH
-    return Leaves.NEWTON if loss.n_classes or np.ptp(curvature) == 0 else Leaves.GUARDED
+    with jax.ensure_compile_time_eval(), wide_types():
+        return np.asarray(jax.jit(loss.derivatives)(raw, y, np.float64(0.5))[1])

@@ -9,11 +9,9 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxtrees.base.ops import add_at, iota, once, prefix_sum, put, running_count, take
 from jaxtrees.base.ranking import rank_dtype
 from jaxtrees.base.runtime import bucket
+from jaxtrees.engine.bin_edges import bins_of
 from jaxtrees.engine.bundles import BUNDLE_BINS, Bundles
 from jaxtrees.engine.inputs import Table, Task
-
-#: Bins also end this many values from either end of a feature.
-_TAIL = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32)
 
 
 class Binned(NamedTuple):
@@ -38,48 +36,24 @@ def bin_count(task: Task, rows: int) -> int:
 def bin_table(
     table: Table, columns: Float[Array, "features rows"], weight: Float[Array, " rows"], task: Task
 ) -> Binned:
-    """Each value gets a bin if there is room. Otherwise bins follow the rows that have a weight."""
-    rank, X, (d, n) = table.ranks.astype(jnp.int32), columns.T, columns.shape
+    """Each value gets a bin if there is room. Rows without a weight have no bearing on the bins."""
+    X, (d, n) = columns.T, columns.shape
     if n * d >= 2**31:
         raise ValueError(f"Boosting takes under 2^31 cells, and X is padded to {n:,} × {d:,}.")
-    bins, known = bin_count(task, n), ~jnp.isnan(X)
-    levels = jnp.where(known, rank, 0).max(0, keepdims=True) + 1
-    blanks = ~known.all(0)
-    room = min(bins, task.max_bins or bins) - blanks[None]
-    rank = jnp.where(known, rank, 0)
-    cut = _quantile_bins(rank, known & (weight > 0)[:, None], levels, room)
-    bin_ = jnp.where(levels <= room, rank, cut)
+    bins, known, drawn = bin_count(task, n), ~jnp.isnan(X), (weight > 0)[:, None]
+    blanks = (drawn & ~known).any(0)
+    room = min(bins, task.max_bins or bins) - blanks.astype(jnp.int32)
+    rank = jnp.where(known, table.ranks.astype(jnp.int32), 0)
+    bin_ = bins_of(rank.T, (known & drawn).T, weight, table.y, room).T
     if task.traits.categorical:
         bin_ = jnp.where(category_mask(task, d)[None], X.astype(jnp.int32), bin_)
     bin_ = jnp.where(known, bin_, bins - 1)
-    cell, x = bin_ * d + iota(d)[None], X.ravel()
-    low = jnp.full(bins * d, jnp.inf, X.dtype).at[cell.ravel()].min(x)
-    high = jnp.full(bins * d, -jnp.inf, X.dtype).at[cell.ravel()].max(x)
+    cell, x = jnp.where(drawn, bin_ * d + iota(d)[None], bins * d).ravel(), X.ravel()
+    low = jnp.full(bins * d, jnp.inf, X.dtype).at[cell].min(x, mode="drop")
+    high = jnp.full(bins * d, -jnp.inf, X.dtype).at[cell].max(x, mode="drop")
     return Binned(
         bin_.T.astype(rank_dtype(bins)), low.reshape(bins, d), high.reshape(bins, d), blanks
     )
-
-
-def _quantile_bins(
-    rank: Int[Array, "rows features"],
-    counted: Bool[Array, "rows features"],
-    levels: Int[Array, "1 features"],
-    room: Int[Array, "1 features"],
-) -> Int[Array, "rows features"]:
-    """Bins with equal numbers of rows, and fine ones at each end that keep rare tails apart."""
-    n, d = rank.shape
-    cell = once(rank * d + iota(d)[None])
-    count = add_at(jnp.zeros(n * d, jnp.int32), cell, counted.astype(jnp.int32)).reshape(n, d)
-    # A very common value needs just one bin.
-    count = jnp.minimum(count, count.sum(0, keepdims=True) // room + 1)
-    ends, place = jnp.cumsum(count, 0), iota(n)[:, None]
-    steps = jnp.minimum(room // 20, len(_TAIL))
-    middle = (ends - count / 2) / jnp.maximum(ends[-1:], 1) * (room - 2 * steps)
-    bin_ = jnp.minimum(middle.astype(jnp.int32), room - 2 * steps - 1)
-    for index, edge in enumerate(_TAIL):
-        passed = (place >= edge).astype(jnp.int32) + (place >= levels - edge)
-        bin_ += jnp.where(index < steps, passed, 0)
-    return take(once(bin_).ravel(), cell)
 
 
 def category_mask(task: Task, width: int) -> Bool[Array, " features"]:

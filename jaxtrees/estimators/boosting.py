@@ -10,6 +10,7 @@ from jaxtyping import Bool, Float, Shaped
 from sklearn.utils.validation import check_is_fitted
 
 from jaxtrees.base.arguments import non_negative
+from jaxtrees.base.read_only import read_only
 from jaxtrees.base.runtime import kernel, padded, to_device
 from jaxtrees.batching.predictor import Predictor, join
 from jaxtrees.batching.rounds import as_forest, boosting_data, in_calls, padded_rows
@@ -23,6 +24,7 @@ from jaxtrees.boosting.settings import (
     check_targets,
     learning_rates,
 )
+from jaxtrees.columns import MISSING_LEVEL, NEW_LEVEL
 from jaxtrees.estimators.base import (
     Classifying,
     Matrix,
@@ -32,6 +34,7 @@ from jaxtrees.estimators.base import (
     all_or_nothing,
 )
 from jaxtrees.estimators.cart import DecisionTreeRegressor, views
+from jaxtrees.estimators.targets import check_weights, with_class_weights
 from jaxtrees.trees.convert import to_forest, to_nodes
 
 Raw = Float[np.ndarray, "rows outputs"]
@@ -62,18 +65,29 @@ class _GradientBoosting(TableModel):
 
     @all_or_nothing
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
     ) -> Self:
         """Boost on a table `[rows, features]` and one target per row.
 
         `X_val` and `y_val` are a validation set, in place of `validation_fraction` of the rows.
+        `sample_weight_val` and `class_weight` weigh its rows.
         """
         rates, seed = learning_rates(self.learning_rate, self.n_estimators), self._seed()
-        data, held = self._hold_out(
-            self._learn(X, y, sample_weight, self.categorical_features), X_val, y_val, seed
-        )
+        data = self._learn(X, y, sample_weight, self.categorical_features)
+        if X_val is None and y_val is None and sample_weight_val is None:
+            held = self._hold_out(data, seed)
+        else:
+            data, held = self._with_validation(data, X_val, y_val, sample_weight_val)
         # Whole weights are repeated rows. Others have no scale of their own to set λ against.
-        weight = data.weight / (data.weight[~held].mean() if (data.weight % 1).any() else 1)
+        trained = data.weight[~held]
+        weight = data.weight / (trained.mean() if (trained % 1).any() else 1)
         sets = TrainingSets.rank(
             data.X[None], data.y[None], self._threads, levels=self.schema_.levels
         )
@@ -92,7 +106,7 @@ class _GradientBoosting(TableModel):
         validation: Any = (
             to_device(padded(weight * held, padded_rows(sets))) if held.any() else None
         )
-        first = _start(booster, rows, tuning)
+        first = _start(booster, rows, validation, tuning)
         calls = in_calls(
             lambda s, r: _run(booster, rows, validation, tuning, s, r, len(rates)), first, rates
         )
@@ -107,22 +121,30 @@ class _GradientBoosting(TableModel):
         )
         return self
 
-    def _hold_out(
-        self, data: Training, X_val: Any, y_val: Any, seed: int
+    def _with_validation(
+        self, data: Training, X: Any, y: Any, weight: Any
     ) -> tuple[Training, Bool[np.ndarray, " rows"]]:
-        """All rows, and which of them are for validation."""
-        n = len(data.y)
-        if X_val is not None or y_val is not None:
-            X = self._encode(X_val)
-            y = self.encode_targets(y_val, len(X))
-            if data.n_classes and y.min() < 0:
+        """The training rows followed by the validation rows, and which are the latter."""
+        if X is None or y is None:
+            raise ValueError("A validation set needs both X_val and y_val.")
+        X = self._encode(X)
+        y, weight = (
+            self.encode_targets(y, len(X)),
+            check_weights(weight, len(X), "sample_weight_val"),
+        )
+        if data.n_classes:
+            if y.min() < 0:
                 raise ValueError("y_val holds a class that y lacks.")
-            both = (
-                np.r_[data.X, np.where((self.schema_.levels > 0) & (X < 0), 0, X)],
-                np.r_[data.y, y],
-            )
-            weight = np.r_[data.weight, np.ones(len(y))]
-            return data._replace(X=both[0], y=both[1], weight=weight), np.arange(len(weight)) >= n
+            weight = with_class_weights(weight, self.class_weight, self.classes_, y)
+        X = np.where((self.schema_.levels > 0) & (X == NEW_LEVEL), MISSING_LEVEL, X)
+        both = data._replace(
+            X=np.r_[data.X, X], y=np.r_[data.y, y], weight=np.r_[data.weight, weight]
+        )
+        return both, np.arange(len(both.y)) >= len(data.y)
+
+    def _hold_out(self, data: Training, seed: int) -> Bool[np.ndarray, " rows"]:
+        """Which rows are for validation: none, unless the model stops early."""
+        n = len(data.y)
         held = np.zeros(n, bool)
         if self.n_iter_no_change is not None:
             share = non_negative("validation_fraction", self.validation_fraction, 1)
@@ -134,7 +156,7 @@ class _GradientBoosting(TableModel):
             )
             if not held.any() or share == 1:
                 raise ValueError(f"validation_fraction={share} cannot split {n} rows in two.")
-        return data, held
+        return held
 
     def _keep(self, rounds: Any, kept: int, validated: bool) -> None:
         grown = jax.tree.map(lambda a: a[:kept].swapaxes(0, 1), rounds.trees)
@@ -154,7 +176,7 @@ class _GradientBoosting(TableModel):
         """Each tree as a regressor that predicts what it adds to the raw score."""
         check_is_fitted(self)
         trees = np.fromiter(views(self, DecisionTreeRegressor()), object)
-        return trees.reshape(-1, self.n_estimators_).T
+        return read_only(trees.reshape(-1, self.n_estimators_).T)
 
     @property
     def _parts(self) -> list[Predictor]:

@@ -54,21 +54,19 @@ def as_numbers(y: Any, rows: int) -> Float[np.ndarray, " rows"]:
         raise ValueError(f"y must hold one finite number per row. {error}") from error
 
 
-def check_weights(sample_weight: Any, rows: int) -> Weights:
+def check_weights(given: Any, rows: int, name: str = "sample_weight") -> Weights:
     """One weight per row, not negative and not all zero."""
-    if sample_weight is None:
+    if given is None:
         return np.ones(rows)
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(rows, sample_weight)
-    weight = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
-    )
+    if np.isscalar(given):
+        given = np.full(rows, given)
+    weight = check_array(given, ensure_2d=False, dtype=np.float64, input_name=name)
     if weight.shape != (rows,):
-        raise ValueError(f"sample_weight has the shape {weight.shape}, and X has {rows} rows.")
+        raise ValueError(f"{name} has the shape {weight.shape}, and there are {rows} rows.")
     if weight.min() < 0:
-        raise ValueError(f"sample_weight is negative at position {(weight < 0).argmax()}.")
+        raise ValueError(f"{name} is negative at position {(weight < 0).argmax()}.")
     if not weight.any():
-        raise ValueError("sample_weight must hold at least one weight that is not zero.")
+        raise ValueError(f"{name} must hold at least one weight that is not zero.")
     return weight
 
 

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from jaxtrees.base.arguments import is_traced
+from jaxtrees.base.context import standard_rules, wide_types
 from jaxtrees.base.ops import iota
 from jaxtrees.base.runtime import platform
 from jaxtrees.boosting.adaptive import AdaBooster
@@ -59,6 +60,7 @@ class AdaBoosted:
     n_rounds: Int[Array, ""]
 
 
+@standard_rules()
 def fit_boosting(
     key: Array,
     X: ArrayLike,
@@ -94,6 +96,7 @@ def fit_boosting(
     return model
 
 
+@standard_rules()
 def fit_adaboost(
     key: Array,
     X: ArrayLike,
@@ -139,10 +142,11 @@ def _mappable(function: Callable[..., Any], platform: str) -> Callable[..., Any]
 
     @jax.custom_batching.custom_vmap
     def run(*args: Any) -> Any:
-        with jax.enable_x64():
+        with wide_types():
             return function(*args)
 
     @run.def_vmap
+    @standard_rules()
     def batch(size: int, batched: list[Any], *args: Any) -> tuple[Any, Any]:
         def one(index: Array, *args: Any) -> Any:
             own = jax.tree.map(lambda mapped, a: a[index] if mapped else a, tuple(batched), args)
@@ -181,7 +185,7 @@ def _boost(
     y, weight, held, tuning, rates = _widen((y, weight, held, tuning, rates))
     table: Table = table_of(X, y)
     data = Data(table, X.T, weight, seed_of(key), bin_table(table, X.T, weight, booster.task))
-    first = booster.start(data, tuning)
+    first = booster.start(data, held, tuning)
     state, rounds = booster.run(data, held, tuning, first, rates, len(rates))
     kept = jnp.where(tuning.patience < 2**30, state.best_rounds, state.rounds)
     trees = rounds.trees.tree
