@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ def record(
     table_rows: int,
 ) -> dict[str, Any]:
     """A forest's `bags_`: plain values, which a file can hold and `set_params` cannot change."""
-    builtin = (sampler.replace, sampler.size) if isinstance(sampler, Resample) else None
+    builtin = astuple(sampler) if isinstance(sampler, Resample) else None
     return {
         "seed": seed,
         "resample": builtin,
@@ -42,6 +42,15 @@ def record(
         "position": None if len(y) == table_rows else position,
         "data": (_fingerprint(X), _fingerprint(y)),
     }
+
+
+def scoring_every_row(sampler: Sampler, weight: Float[np.ndarray, " rows"] | None) -> Sampler:
+    """The sampler, made to withhold the rows that under a tenth of its bags would leave out."""
+    if weight is None or not (isinstance(sampler, Resample) and sampler.replace):
+        return sampler
+    # A row is left out with the chance exp(-its expected count).
+    heavy = float(np.log(10) * weight.sum() / (sampler.size or len(weight)))
+    return replace(sampler, withhold_above=heavy) if weight.max() > heavy else sampler
 
 
 def leaves_rows_out(sampler: Sampler, rows: int) -> bool:
@@ -104,6 +113,36 @@ class Bags:
     def left_out(self, trees: range) -> Bool[np.ndarray, "trees rows"]:
         """Which rows each tree never saw."""
         return np.concatenate([counts == 0 for counts in self.counts(trees)])
+
+    def check_scored(self, scored: Bool[np.ndarray, " rows"]) -> None:
+        """Refuse a measure that has no rows, or whose sampling has taken a class from it.
+
+        `scored` marks the rows that some tree left out.
+        """
+        if not scored.any():
+            raise ValueError(NO_ROWS_OUT)
+        own = not isinstance(self.sampler, Resample)
+        if isinstance(self.sampler, Resample) and (
+            self.sampler.withhold_above
+            or scoring_every_row(self.sampler, self.weight) == self.sampler
+        ):
+            return  # Every row has a fair chance, so the rows that are left stand for all.
+        group = self.y if self.y.dtype.kind != "f" else np.zeros(len(self.y), int)
+        weight = np.ones(len(group)) if own or self.weight is None else self.weight
+        whole, lost = (np.bincount(group, w) for w in (weight, weight * ~scored))
+        # Few trees miss rows of every kind alike, which is no bias.
+        if (((lost == whole) | (lost > whole * max(0.5, 2 * np.mean(~scored)))) & (lost > 0)).any():
+            what = (
+                "the heaviest rows" if self.y.dtype.kind == "f" else "most or all rows of a class"
+            )
+            remedy = (
+                "Let the sampler leave each row out of some trees."
+                if own
+                else "Fit with oob_score=True, which withholds such rows from some trees."
+            )
+            raise ValueError(
+                f"Every bag holds {what}, so an out-of-bag measure would ignore them. {remedy}"
+            )
 
     def in_table(self, values: Shaped[np.ndarray, "rows ..."], fill: float) -> np.ndarray:
         """Values by the rows of the user's table, with `fill` for those of zero weight."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxtrees.analysis.bags import NO_ROWS_OUT, Bags
+from jaxtrees.analysis.bags import Bags
 from jaxtrees.analysis.forests import row_loss, threads_of, voters_of
 from jaxtrees.analysis.groups import Groups, resolve
 from jaxtrees.base.arguments import whole
@@ -96,13 +96,13 @@ def oob_permutation_importance(
             total += _cell_sums(own, block.repeat[row], rise, *shape)
         return total / len(rows)
 
-    total, first, scored = np.zeros(shape), 0, 0
+    total, first, scored, left_out = np.zeros(shape), 0, 0, np.zeros(len(bags.y), bool)
     for counts in bags.counts(range(len(trees))):
         tasks = [(first + i, np.flatnonzero(c == 0)) for i, c in enumerate(counts) if not c.all()]
         total = sum(map_threads(rises, tasks, device_threads(bags.threads)), total)
         first, scored = first + len(counts), scored + len(tasks)
-    if not scored:
-        raise ValueError(NO_ROWS_OUT)
+        left_out |= (counts == 0).any(0)
+    bags.check_scored(left_out)
     return Importance(names, total / scored)
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxtrees.analysis.bags import NO_ROWS_OUT, Bags
+from jaxtrees.analysis.bags import Bags
 from jaxtrees.analysis.prefixes import running_errors
 from jaxtrees.batching.predictor import Predictor
 
@@ -31,8 +31,7 @@ def out_of_bag(forest: Any, X: Any, y: Any) -> OutOfBag:
 def accumulate(bags: Bags, predictor: Predictor) -> OutOfBag:
     """One pass over the trees, which draws their bags again as it goes."""
     running, errors, rows = running_errors(predictor, bags.X, bags.y, bags.left_out, bags.threads)
-    if not rows[-1]:
-        raise ValueError(NO_ROWS_OUT)
+    bags.check_scored(running.trees > 0)
     with np.errstate(invalid="ignore"):
         mean = running.mean
     return OutOfBag(bags.in_table(mean, np.nan), bags.in_table(running.trees, 0), errors, rows)

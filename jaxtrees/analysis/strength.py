@@ -2,14 +2,17 @@
 
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Float, Int
 from sklearn.base import is_classifier
 
 from jaxtrees.analysis.bags import Bags
-from jaxtrees.analysis.oob import accumulate
-from jaxtrees.batching.scan import scan_trees
+from jaxtrees.batching.predictor import Predictor
+
+#: The class that each tree gives each row, or -1 where the row is in its bag.
+Votes = Int[np.ndarray, "trees rows"]
+#: The most groups of trees that the jackknife leaves out in turn, and the trees that vote at once.
+_GROUPS, _RUN = 50, 32
 
 
 class StrengthCorrelation(NamedTuple):
@@ -17,7 +20,8 @@ class StrengthCorrelation(NamedTuple):
 
     #: s, the mean margin.
     strength: float
-    #: ρ̄, the mean correlation between two trees' raw margins. NaN if no tree's margin varies.
+    #: ρ̄, the mean correlation between two trees' raw margins, corrected for the number of trees.
+    #: NaN if no tree's margin varies.
     correlation: float
     #: ρ̄ (1 - s²) / s², which bounds the error. Infinite unless s > 0.
     bound: float
@@ -32,32 +36,66 @@ def strength_correlation(forest: Any, X: Any, y: Any) -> StrengthCorrelation:
     bags = Bags.of(forest, X, y)
     if not is_classifier(forest) or len(forest.classes_) < 2:
         raise ValueError("Strength and correlation need a classifier of at least two classes.")
-    votes, rows = forest.predictor_.votes, np.arange(len(bags.y))
-    oob = accumulate(bags, votes)
-    shares = oob.prediction[bags.position]
-    others = np.where(np.arange(shares.shape[1]) == bags.y[:, None], -1, shares)
-    rival = others.argmax(1)
-    margins = shares[rows, bags.y] - shares[rows, rival]
-    pairs = np.stack([bags.y, rival], 1)
-    runs = scan_trees(votes, bags.X, _tally, pairs, bags.left_out, bags.threads)
-    tally = np.concatenate([run.sum(1) for _, run in runs])
-    tally = tally[tally[:, 2] > 0]
-    p1, p2 = tally[:, :2].T / tally[:, 2]
-    # A tree's raw margin is 1, -1 or 0, with the mean p1 - p2 and the mean square p1 + p2.
-    spread = np.sqrt(np.maximum(p1 + p2 - (p1 - p2) ** 2, 0)).mean()
-    strength, variance = float(np.nanmean(margins)), float(np.nanvar(margins))
-    correlation = float(variance / spread**2) if spread else np.nan
-    bound = np.inf if strength <= 0 else correlation * (1 - strength**2) / strength**2
+    classes, votes = len(forest.classes_), _out_of_bag_votes(bags, forest.predictor_)
+    tally = _tally(votes, classes)
+    scored = tally.any(1)
+    bags.check_scored(scored)
+    margins, correlation = _measure(votes, tally, bags.y)
+    groups = min(len(votes), _GROUPS)
+    if groups > 1:
+        # Chance in the votes widens the margins, by an amount that falls as 1 / trees. The
+        # jackknife sees how the ratio rises without some of the trees, and takes that back to none.
+        group = np.arange(len(votes)) % groups
+        without = [
+            _measure(votes[group != g], tally - _tally(votes[group == g], classes), bags.y)[1]
+            for g in range(groups)
+        ]
+        correlation -= (
+            (len(votes) / np.bincount(group) - 1) @ np.subtract(without, correlation) / groups
+        )
+    strength = float(np.nanmean(margins))
+    bound = np.inf if strength <= 0 else max(correlation, 0) * (1 - strength**2) / strength**2
     return StrengthCorrelation(
         strength,
-        correlation,
-        0.0 if strength == 1 else bound,
-        float(oob.errors[-1]),
+        float(correlation),
+        0.0 if strength == 1 else float(bound),
+        float((tally.argmax(1) != bags.y)[scored].mean()),
         bags.in_table(margins, np.nan),
     )
 
 
-def _tally(pairs: Int[Any, "rows 2"], vote: Array, counted: Array) -> tuple[Any, Float[Array, "3"]]:
-    """How many out-of-bag rows a tree gives to their class and to its rival, and of how many."""
-    hits = jnp.where(counted[:, None], jnp.take_along_axis(vote, pairs, 1), 0)
-    return pairs, jnp.append(hits.sum(0), counted.sum(dtype=hits.dtype))
+def _out_of_bag_votes(bags: Bags, trees: Predictor) -> Votes:
+    votes = np.empty((len(trees), len(bags.y)), np.int16)
+    for first in range(0, len(trees), _RUN):
+        run = range(first, min(first + _RUN, len(trees)))
+        part = trees.part(run)
+        leaf = np.concatenate(list(part.leaves(bags.X, bags.threads)))
+        vote = part.forest.slots.value.argmax(1)[leaf + part.forest.bounds[:-1, None]]
+        votes[first : run.stop] = np.where(bags.left_out(run), vote, -1)
+    return votes
+
+
+def _tally(votes: Votes, classes: int) -> Int[np.ndarray, "rows classes"]:
+    tally, rows = np.zeros((votes.shape[1], classes + 1), np.int32), np.arange(votes.shape[1])
+    for vote in votes:
+        tally[rows, vote] += 1
+    return tally[:, :-1]
+
+
+def _measure(
+    votes: Votes, tally: Int[np.ndarray, "rows classes"], y: Int[np.ndarray, " rows"]
+) -> tuple[Float[np.ndarray, " rows"], float]:
+    """Each row's margin, and Breiman's ratio as he defines it, for these trees and their tally."""
+    rows, seen = np.arange(len(y)), np.count_nonzero(votes >= 0, axis=1)
+    rival = np.where(np.arange(tally.shape[1]) == y[:, None], -1, tally).argmax(1)
+    with np.errstate(invalid="ignore"):
+        margins = (tally[rows, y] - tally[rows, rival]) / tally.sum(1)
+    if not seen.any():
+        return margins, np.nan
+    p1, p2 = (
+        np.count_nonzero(votes == label.astype(votes.dtype), axis=1)[seen > 0] / seen[seen > 0]
+        for label in (y, rival)
+    )
+    # A tree's raw margin is 1, -1 or 0, with the mean p1 - p2 and the mean square p1 + p2.
+    spread = np.sqrt(np.maximum(p1 + p2 - (p1 - p2) ** 2, 0)).mean()
+    return margins, float(np.nanvar(margins) / spread**2) if spread else np.nan

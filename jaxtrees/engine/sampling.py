@@ -7,10 +7,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, Key, Shaped, UInt32
 
+from jaxtrees.base.context import wide_types
 from jaxtrees.base.ops import below, iota, mix, take
 
 #: `(key, y) -> counts`: how often each row enters the tree.
 Sampler = Callable[[Key[Array, ""], Shaped[Array, " rows"]], Shaped[Array, " rows"]]
+#: The share of the trees from which a heavy row is withheld.
+WITHHELD = 0.25
 
 
 def seed_of(key: Key[Array, ""], stream: int = 0) -> UInt32[Array, ""]:
@@ -29,9 +32,12 @@ class Resample:
     replace: bool = field(metadata={"static": True})
     #: How many rows to draw. None draws as many as there are.
     size: int | None = None
+    #: Rows of more weight than this would be in nearly every bag. Each is withheld from a random
+    #: share of the trees, so that it has out-of-bag predictions too.
+    withhold_above: float | None = None
 
     def __call__(self, key: Key[Array, ""], y: Shaped[Array, " rows"]) -> Int[Array, " rows"]:
-        with jax.enable_x64():
+        with wide_types():
             return self.draw(key, len(y), len(y))
 
     def draw(
@@ -44,6 +50,9 @@ class Resample:
             if chance is None:
                 row = below(bits, jnp.asarray(rows))
             else:
+                if self.withhold_above is not None:
+                    lot = mix(mix(seed_of(key, 3), turn) ^ seed_of(key, 4)) * 2.0**-32
+                    chance = jnp.where((chance > self.withhold_above) & (lot < WITHHELD), 0, chance)
                 ends = jnp.cumsum(jnp.rint(chance / chance.max() * 2.0**34).astype(jnp.int64))
                 row = jnp.searchsorted(
                     ends, (bits * 2.0**-32 * ends[-1]).astype(jnp.int64), "right"

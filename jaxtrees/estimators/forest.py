@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -53,10 +53,12 @@ class BaseForest(GrownModel):
         self.votes_hard()  # A wrong `voting` fails now, not at the first prediction.
         data, seed = self._learn(X, y, sample_weight, self.categorical_features), self._seed()
         grower = self._grower(data, trees, seed, together=32)
+        weight, rows = normalise(data.weight), len(np.asarray(y))
         if self.oob_score:
             bags.check_leaves_rows_out(grower.recipe.sampler, len(data.y))
+            sampler = bags.scoring_every_row(grower.recipe.sampler, weight)
+            grower = replace(grower, recipe=grower.recipe._replace(sampler=sampler))
         self._grow(grower)
-        weight, rows = normalise(data.weight), len(np.asarray(y))
         self.bags_ = bags.record(
             grower.recipe.sampler, seed, data.X, data.y, weight, data.position, rows
         )
