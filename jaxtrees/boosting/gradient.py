@@ -91,8 +91,12 @@ class Booster:
         raw, zero = jnp.broadcast_to(baseline, (n, classes)), jnp.int32(0)
         setting, unit = self._setting(data, tuning, raw), jnp.float64(1)
         if self.loss.leaves is Leaves.GUARDED:
-            # Poisson's curvature is the predicted count, so a fixed λ would swamp small targets.
+            # The curvature may follow the target's unit, and a fixed λ could then swamp it.
             unit = _mean(self.loss.derivatives(raw, y, setting)[1][:, 0], data.weight)
+        if self.loss.given == "poisson":
+            # Here it is the predicted count, and the least positive target stands for one event.
+            least = jnp.where((y > 0) & (data.weight > 0), y, jnp.inf).min()
+            unit = jnp.where(least < jnp.inf, jnp.maximum(least, unit * 1e-9), 1)
         origin = Origin(setting, unit, _mean(self.loss(raw, y, setting), held))
         return Progress(raw, origin, zero, jnp.float64(jnp.inf), zero, jnp.bool_(False))
 

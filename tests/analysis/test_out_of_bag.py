@@ -180,14 +180,29 @@ def test_other_estimators_are_refused():
 def test_strength_and_correlation_follow_breimans_appendix(trees):
     forest = RandomForestClassifier(trees, max_depth=3, random_state=1).fit(X, y)
     votes, out = forest.predict_trees(X).argmax(2), analysis.in_bag_counts(forest, X, y) == 0
-    margins, rival = np.full(178, np.nan), np.zeros(178, int)
-    for i in np.flatnonzero(out.any(0)):
-        share = np.bincount(votes[out[:, i], i], minlength=3) / out[:, i].sum()
-        rival[i] = max((j for j in range(3) if j != y[i]), key=share.__getitem__)
-        margins[i] = share[y[i]] - share[rival[i]]
-    raw = 1.0 * (votes == y) - (votes == rival)
-    rho = np.nanvar(margins) / np.mean([r[o].std() for r, o in zip(raw, out, strict=True)]) ** 2
-    s, result = np.nanmean(margins), analysis.strength_correlation(forest, X, y)
+
+    def breiman(votes, out):
+        margins, rival = np.full(178, np.nan), np.zeros(178, int)
+        for i in np.flatnonzero(out.any(0)):
+            share = np.bincount(votes[out[:, i], i], minlength=3) / out[:, i].sum()
+            rival[i] = max((j for j in range(3) if j != y[i]), key=share.__getitem__)
+            margins[i] = share[y[i]] - share[rival[i]]
+        raw = 1.0 * (votes == y) - (votes == rival)
+        spread = np.mean([r[o].std() for r, o in zip(raw, out, strict=True)])
+        return margins, np.nanvar(margins) / spread**2
+
+    margins, plain = breiman(votes, out)
+    # The jackknife leaves out each tree, or each of 50 groups of trees.
+    rests = [np.arange(trees) % 50 != group for group in range(min(trees, 50))]
+    pseudo = [
+        (trees * plain - rest.sum() * breiman(votes[rest], out[rest])[1]) / (~rest).sum()
+        for rest in rests
+    ]
+    s, rho, result = (
+        np.nanmean(margins),
+        np.mean(pseudo),
+        analysis.strength_correlation(forest, X, y),
+    )
     np.testing.assert_allclose(result.margins, margins)
     assert result[:3] == pytest.approx((s, rho, rho * (1 - s**2) / s**2))
     assert result.error < result.bound
@@ -209,3 +224,26 @@ def test_the_bound_at_its_extremes():
     for column, bound in ((labels, 0), (np.arange(90), np.inf)):
         forest = RandomForestClassifier(30, random_state=0).fit(column[:, None], labels)
         assert analysis.strength_correlation(forest, column[:, None], labels).bound == bound
+
+
+def test_the_correlation_of_fifty_trees_is_near_that_of_many():
+    def correlation(trees, seed):
+        forest = RandomForestClassifier(trees, max_features=1, random_state=seed).fit(X, y)
+        return analysis.strength_correlation(forest, X, y).correlation
+
+    few = np.mean([correlation(50, seed) for seed in range(40)])
+    assert few == pytest.approx(correlation(3000, 0), rel=0.05)
+
+
+def test_a_class_that_weights_put_in_every_bag_is_still_scored(rng):
+    noise, rare = rng.normal(size=(1000, 13)), np.arange(1000) < 10
+    forest = RandomForestClassifier(class_weight="balanced", random_state=0).fit(noise, rare)
+    for measure in ("out_of_bag", "strength_correlation", "oob_permutation_importance"):
+        with pytest.raises(ValueError, match="oob_score=True"):
+            getattr(analysis, measure)(forest, noise, rare)
+    forest.set_params(oob_score=balanced_accuracy_score).fit(noise, rare)
+    assert forest.oob_score_ == pytest.approx(0.5, abs=0.06)
+    counts = analysis.in_bag_counts(pickle.loads(pickle.dumps(forest)), noise, rare)
+    assert (counts[:, rare] == 0).mean() == pytest.approx(0.25, abs=0.05)
+    roots = [tree.tree_.value[0, 1] for tree in forest.estimators_]
+    np.testing.assert_allclose(counts @ rare / 1000, roots)

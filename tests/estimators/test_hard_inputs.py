@@ -1,10 +1,16 @@
 """Inputs that break other tree libraries."""
 
+import copy
+import datetime as dt
+
 import numpy as np
+import pandas as pd
 import pytest
 from reference import n_leaves, root_of, trees_of
+from sklearn.model_selection import cross_val_score
 
-from jaxtrees import RandomForestClassifier, RandomForestRegressor
+import jaxtrees
+from jaxtrees import DecisionTreeClassifier, RandomForestClassifier, RandomForestRegressor
 
 WHOLE = {"n_estimators": 3, "bootstrap": False, "random_state": 0}
 
@@ -127,3 +133,92 @@ def test_a_rare_tail_is_found_among_noise(rng):
 def test_a_chain_as_deep_as_the_table():
     X, y = column(*range(1000)), np.arange(1000) % 2
     assert (RandomForestClassifier(**WHOLE).fit(X, y).predict(X) == y).all()
+
+
+def test_a_rare_class_in_a_tail_is_found_as_by_exact_search(rng):
+    def rare(X):
+        return (X[:, 0] > 28) | (X[:, 1] < 0.036)
+
+    X, fresh = rng.lognormal(size=(60_000, 8)), rng.lognormal(size=(600_000, 8))
+    positives = fresh[rare(fresh)]
+    models = [RandomForestClassifier(20, max_bins=bins, random_state=0) for bins in (None, 256)]
+    models.append(jaxtrees.GradientBoostingClassifier(n_estimators=50))
+    exact, *binned = (model.fit(X, rare(X)).predict(positives).mean() for model in models)
+    assert min(binned) > max(exact - 0.05, 0.72)
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, RandomForestClassifier])
+def test_the_last_of_256_values_is_not_taken_for_missing(kind):
+    X = np.c_[np.arange(1024) % 256, np.r_[np.nan, np.zeros(1023)]]
+    assert kind(random_state=0).fit(X, X[:, 0] == 255).score(X, X[:, 0] == 255) == 1
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_threshold_is_the_short_number_that_is_printed(dtype):
+    X = column(4.6, 4.8).astype(dtype)
+    tree = DecisionTreeClassifier().fit(X, [0, 1])
+    assert "4.7\n" in tree.to_text() or "4.7:" in tree.to_text()
+    assert tree.predict(column(4.7, np.nextafter(4.7, 5))).tolist() == [0, 1]
+    assert jaxtrees.information.threshold_gains(X, [0, 1]).threshold.tolist() == [4.7]
+
+
+@pytest.mark.parametrize(
+    "names", [[2020, 2021], [0, 1], [0.5, 1.5], pd.date_range("2020", periods=2), [(1, 2), (1, 3)]]
+)
+@pytest.mark.parametrize("model", [DecisionTreeClassifier(), jaxtrees.MutualInfoSelector(1)])
+def test_names_that_are_not_text_are_checked(names, model, rng, tmp_path):
+    X = pd.DataFrame(rng.normal(size=(40, 2)), columns=names)
+    jaxtrees.save(model.fit(X, X.iloc[:, 0] > 0), tmp_path / "model")
+    loaded = jaxtrees.load(tmp_path / "model")
+    use = getattr(loaded, "predict", None) or loaded.transform
+    np.testing.assert_array_equal(use(X), use(X.to_numpy()))
+    with pytest.raises(ValueError, match="feature names should match"):
+        use(X.iloc[:, ::-1])
+
+
+DAYS = pd.date_range("2024-01-01", periods=3)
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "matches"),
+    [
+        ([0.1, 0.2, 0.3], np.float32([0.1, 0.2, 0.3]), True),
+        (np.float32([0.1, 0.2, 0.3]), [0.1, 0.2, 0.3], True),
+        (DAYS, [dt.date(2024, 1, day) for day in (1, 2, 3)], True),
+        (DAYS.tz_localize("UTC"), DAYS.tz_localize("UTC").tz_convert("Asia/Tokyo"), True),
+        (DAYS.tz_localize("UTC"), DAYS, False),
+        (DAYS, DAYS.astype(str), False),
+        ([1, 2, 3], ["1", "2", "3"], False),
+    ],
+)
+def test_a_level_in_another_type_is_matched_or_refused(trained, given, matches):
+    tree = DecisionTreeClassifier(categorical_features=["x"])
+    tree.fit(pd.DataFrame({"x": trained}), [0, 1, 2])
+    if matches:
+        assert tree.predict(pd.DataFrame({"x": given})).tolist() == [0, 1, 2]
+    else:
+        with pytest.raises(ValueError, match="Column 'x'"):
+            tree.predict(pd.DataFrame({"x": given}))
+
+
+def test_an_edit_that_would_be_ignored_raises():
+    X, y = column(1, 2, 3, 4), [0, 0, 1, 1]
+    forest, tree = RandomForestClassifier(**WHOLE).fit(X, y), DecisionTreeClassifier().fit(X, y)
+    with pytest.raises(TypeError, match="read-only"):
+        del forest.estimators_[1:]
+    with pytest.raises(AttributeError):
+        forest.estimators_ = forest.estimators_[:1]
+    with pytest.raises(TypeError, match="read-only"):
+        forest.estimators_[0].prune(X, y)
+    with pytest.raises(AttributeError, match="read-only"):
+        tree.tree_ = forest.estimators_[0].tree_
+    for own in (tree, copy.deepcopy(tree), forest.estimators_[0]):
+        with pytest.raises(ValueError, match="read-only"):
+            own.tree_.threshold[0] = 0
+    assert copy.copy(forest.estimators_[0]).prune(X, [0] * 4).get_depth() == 0
+
+
+def test_a_density_tree_can_be_tuned_on_held_out_rows(rng):
+    X = rng.normal(size=(500, 2))
+    flat, fitted = (cross_val_score(jaxtrees.DensityTree(max_depth=d), X).mean() for d in (1, 4))
+    assert -np.inf < flat < fitted

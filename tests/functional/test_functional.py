@@ -1,3 +1,4 @@
+import multiprocessing
 from functools import partial
 
 import jax
@@ -111,3 +112,35 @@ def test_bad_data_is_named(X, y, n_classes, message):
 def test_too_few_features_at_predict_time():
     with pytest.raises(ValueError, match="X has 1 features"):
         predict(fit_tree(KEYS[0], X, y), X[:, :1])
+
+
+def test_the_gradient_of_a_prediction_is_each_leafs_share_of_the_rows():
+    forest = fit_forest(KEYS[0], X, y, n_estimators=3, max_depth=2)
+
+    def total(value):
+        return predict(forest._replace(value=value), X).sum()
+
+    slope = jax.grad(total)(forest.value)
+    steps = np.eye(forest.value.size, dtype=np.float32).reshape(-1, *forest.value.shape)
+    np.testing.assert_allclose(slope.ravel(), jax.vmap(total)(steps), atol=1e-5)
+    assert slope.sum() == pytest.approx(len(X))
+
+
+def test_strict_type_promotion_changes_nothing():
+    def results():
+        tree = jax.vmap(partial(fit_tree, n_classes=2))(KEYS[:1], X[None], labels[None])
+        forest = RandomForestClassifier(3, random_state=0).fit(X, labels)
+        return predict(pick(tree, 0), X), forest.predict_proba(X)
+
+    with jax.numpy_dtype_promotion("strict"):
+        strict = results()
+    np.testing.assert_array_equal(strict, results())
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_gets_a_message():
+    forest = RandomForestClassifier(3, random_state=0).fit(X, labels)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        for call in (partial(forest.predict, X), partial(forest.fit, X, labels)):
+            with pytest.raises(RuntimeError, match="get_context\\('spawn'\\)"):
+                pool.apply_async(call).get(30)
