@@ -21,7 +21,7 @@ hydra:
     name: jaxtrees
   output_subdir: null
   run:
-    dir: ${out}
+    dir: ${out}/.jaxtrees
   sweep:
-    dir: ${out}
+    dir: ${out}/.jaxtrees
     subdir: .

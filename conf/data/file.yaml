@@ -7,9 +7,10 @@ categorical: []  # columns that hold levels, though they look like numbers or da
 sheet: null  # needed if a workbook has several
 header_row: 1  # rows above it are skipped
 footer_rows: null  # rows to skip at the end, such as totals
-decimal: .
-thousands: null
-date_format: null  # such as %d/%m/%Y; dates that start with their year need none
-blanks: null  # what stands for a missing value; null takes NA, N/A, NaN, NULL, ? and the like
+# For these four, study=predict takes the default from the way that the training file was read.
+decimal: default  # a point
+thousands: default  # none
+date_format: default  # such as %d/%m/%Y; dates that start with their year need none
+blanks: default  # what stands for a missing value; by default NA, N/A, NaN, NULL, ? and the like
 n_train: null
 n_test: null

@@ -1,6 +1,6 @@
 # The parameters of RandomForestClassifier and RandomForestRegressor.
 name: forest
-n_estimators: 100
+n_estimators: default  # 100, or in study=uncertainty as many as the jackknife needs
 criterion: default  # gini, or squared_error in regression
 max_features: default  # sqrt, or 1.0 in regression
 max_depth: null

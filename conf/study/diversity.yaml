@@ -1,3 +1,3 @@
 name: diversity
-folds: 5  # one of this many folds of a table is held out
+folds: 5
 shown_trees: 25  # trees in the agreement matrix

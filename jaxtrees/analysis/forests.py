@@ -20,7 +20,7 @@ def voters_of(forest: Any) -> Predictor:
 
 def threads_of(forest: Any) -> int:
     """How many threads its `n_jobs` allows."""
-    return thread_count(forest.n_jobs)
+    return thread_count(getattr(forest, "n_jobs", None))
 
 
 def row_loss(output: Float[Any, "*rows classes"], y: Shaped[Any, "*rows"]) -> Float[Any, "*rows"]:

@@ -1,6 +1,6 @@
 """How much worse a forest does when a column's values are shuffled between rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,33 +43,50 @@ def permutation_importance(
     random_state: int | None = None,
 ) -> Importance:
     """The rise in the forest's error on held-out rows. A group's columns are shuffled together."""
-    voters, X = voters_of(forest), forest.encode(X)
-    y, (names, group) = forest.encode_targets(y, len(X)), _groups(forest, groups)
-    rng, trees = np.random.default_rng(_seed(random_state)), list(each_tree(voters, X))
-    blocks = list(_Shuffled.blocks(np.arange(len(X)), n_repeats, rng, X.shape[1]))
+    voters_of(forest)  # Refuses any other model.
 
-    def loss(total: np.ndarray, truth: np.ndarray) -> Float[np.ndarray, " rows"]:
-        mean = total / len(trees)
+    def loss(mean: np.ndarray, y: np.ndarray) -> Float[np.ndarray, " rows"]:
         # Adding a change can leave tied classes an ulp apart, and a tie goes to the first class.
-        return row_loss(mean.round(12) if mean.ndim > 1 else mean, truth)
+        return row_loss(mean.round(12) if mean.ndim > 1 else mean, y)
+
+    return rise_in_loss(forest, X, y, loss, n_repeats, groups, _seed(random_state))
+
+
+def rise_in_loss(
+    model: Any,
+    X: Any,
+    y: Any,
+    loss: Callable[[np.ndarray, np.ndarray], Float[np.ndarray, " rows"]],
+    n_repeats: int,
+    groups: Groups | None,
+    seed: int,
+) -> Importance:
+    """`permutation_importance` for any jaxtrees predictor, and a loss of its outputs and y."""
+    X, parts = model.encode(X), model.tree_groups()
+    y, (names, group) = model.encode_targets(y, len(X)), _groups(model, groups)
+    blocks = _Shuffled.blocks(np.arange(len(X)), n_repeats, np.random.default_rng(seed), X.shape[1])
+    trees = [list(each_tree(part, X)) for part in parts]
 
     def rises(block: _Shuffled) -> Float[np.ndarray, "groups repeats"]:
-        swaps, classes = block.swaps(X, group), voters.forest.slots.value.shape[1:]
-        total = np.zeros((len(block.row), *classes))
-        change = np.zeros((len(block.row) * len(names), *classes))
-        for window, tree in trees:
-            value, row, moved_group, swapped = swaps.moves(window, tree)
-            total += value
-            _add_rows(change, row * len(names) + moved_group, swapped - value.take(row, 0))
-        row, own = np.divmod(np.arange(len(change)), len(names))
-        truth = y[block.row]
-        after = loss(total.take(row, 0) + change, truth[row])
-        rise = after - loss(total, truth)[row]
+        swaps, classes = block.swaps(X, group), parts[0].forest.slots.value.shape[1:]
+        total = np.zeros((len(parts), len(block.row), *classes))
+        change = np.zeros((len(parts), len(block.row) * len(names), *classes))
+        for index, own_trees in enumerate(trees):
+            for window, tree in own_trees:
+                value, row, moved, swapped = swaps.moves(window, tree)
+                total[index] += value
+                _add_rows(change[index], row * len(names) + moved, swapped - value.take(row, 0))
+        cell = np.flatnonzero(change.any((0, *range(2, change.ndim))))
+        (row, own), truth = np.divmod(cell, len(names)), y[block.row]
+        before, after = (
+            model.outputs_from(list(sums / len(parts[0])))
+            for sums in (total, total.take(row, 1) + change.take(cell, 1))
+        )
+        rise = loss(after, truth[row]) - loss(before, truth)[row]
         return _cell_sums(own, block.repeat[row], rise, len(names), n_repeats)
 
-    total = np.zeros((len(names), n_repeats))
-    total = sum(map_threads(rises, blocks, device_threads(threads_of(forest))), total)
-    return Importance(names, total / len(X))
+    blocks_rises = map_threads(rises, list(blocks), device_threads(threads_of(model)))
+    return Importance(names, sum(blocks_rises, np.zeros((len(names), n_repeats))) / len(X))
 
 
 def oob_permutation_importance(

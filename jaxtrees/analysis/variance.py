@@ -11,8 +11,6 @@ from jaxtyping import Float
 
 from jaxtrees.base.arguments import is_traced
 
-Values = Float[Any, " samples"]
-
 
 class VarianceComponents(NamedTuple):
     """Unbiased estimates of the floor and σ², their ratio ρ, and jackknife standard errors."""
@@ -62,31 +60,21 @@ def variance_components(P: Float[Any, "replicates trees points *classes"]) -> Va
         rest = squares.sum() - squares * replicates / (replicates - 1)
         between_without = rest / (replicates - 2) if replicates > 2 else rest * np.nan
     between = squares.sum() / (replicates - 1)
-    return _estimate(between, within.mean(), between_without, leave_one_out(within), trees)
-
-
-def components_from_rounds(between: Values, within: Values, trees: int) -> VarianceComponents:
-    """The same from independent rounds, each with its own variance between and within forests."""
-    without = leave_one_out(between), leave_one_out(within)
-    return _estimate(between.mean(), within.mean(), *without, trees)
-
-
-def leave_one_out(values: Values) -> Values:
-    """The mean of the others, for each value."""
-    return (values.sum() - values) / (len(values) - 1)
-
-
-def _estimate(
-    between: Any, within: Any, between_without: Values, within_without: Values, trees: int
-) -> VarianceComponents:
-    def components(between: Any, within: Any) -> tuple[Any, Any, Any]:
-        # A forest's mean still holds 1 / B of the variance within it. Noise can make the result
-        # negative, and clipping it would bias ρ upwards.
-        floor = between - within / trees
-        return floor / (floor + within), floor + within, floor
-
+    within_without = (within.sum() - within) / (replicates - 1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        errors = [
-            a.std() * (len(a) - 1) ** 0.5 for a in components(between_without, within_without)
-        ]
-        return VarianceComponents(*components(between, within), *errors)
+        without = _components(between_without, within_without, trees)
+        errors = [values.std() * (replicates - 1) ** 0.5 for values in without]
+        return VarianceComponents(*_components(between, within.mean(), trees), *errors)
+
+
+def floor_and_tree_variance(between: Any, within: Any, trees: int) -> tuple[Any, Any]:
+    """From the variance between forests of this many trees, and that among one forest's trees."""
+    # A forest's mean still holds 1 / B of the variance within it. Noise can make the result
+    # negative, and clipping it would bias ρ upwards.
+    floor = between - within / trees
+    return floor, floor + within
+
+
+def _components(between: Any, within: Any, trees: int) -> tuple[Any, Any, Any]:
+    floor, tree_variance = floor_and_tree_variance(between, within, trees)
+    return floor / tree_variance, tree_variance, floor

@@ -31,6 +31,8 @@ from jaxtrees.engine.tree import Forest
 
 #: The most trees in a window.
 _TREES = 512
+#: How many predictions of single trees are gathered at once. They stay in cache.
+_VALUES = 2**17
 Rows = Float[np.ndarray, "rows features"]
 
 
@@ -140,14 +142,17 @@ class Predictor:
     def leaves(self, X: Rows, threads: int = 1) -> Iterator[Int[np.ndarray, "trees rows"]]:
         """The leaf that each row reaches in each tree, counted from the left, in runs of trees."""
         for window in self.windows(X):
-            yield np.concatenate(_map_blocks(partial(_window_leaves, window), X, threads), 1)
+            blocks = _map_blocks(partial(_window_leaves, window), X, threads)
+            yield blocks[0] if len(blocks) == 1 else np.concatenate(blocks, 1)
 
     def values(self, X: Rows, threads: int = 1) -> Iterator[Float[np.ndarray, "trees rows *c"]]:
         """Each tree's own prediction, in runs of trees."""
         start = np.asarray(self.forest.bounds)[:-1, None]
-        for leaf in self.leaves(X, threads):
-            yield np.take(self.forest.slots.value, leaf + start[: len(leaf)], axis=0)
-            start = start[len(leaf) :]
+        step = max(_VALUES // max(len(X), 1), 1)
+        for window in self.leaves(X, threads):
+            for leaf in np.split(window, range(step, len(window), step)):
+                yield np.take(self.forest.slots.value, leaf + start[: len(leaf)], axis=0)
+                start = start[len(leaf) :]
 
     def windows(self, X: Rows) -> list[Stack]:
         """The trees on the device, in runs, set up for rows like these."""

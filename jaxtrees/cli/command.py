@@ -2,8 +2,8 @@
 
 import io
 import sys
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -12,7 +12,6 @@ from typing import Any, ClassVar
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
@@ -21,9 +20,11 @@ from rich.console import Console
 
 from jaxtrees.cli.catalogue import ROOT, register_experiments
 from jaxtrees.cli.job import Job
-from jaxtrees.cli.running import admit, execute, prepare_process, shortfall
+from jaxtrees.cli.quoting import with_quotes
+from jaxtrees.cli.running import admit, cannot_write, execute, prepare_process, shortfall
 from jaxtrees.report.build import build_report
-from jaxtrees.report.folder import Run
+from jaxtrees.report.folder import SCRATCH, Run
+from jaxtrees.report.ledger import put
 
 #: A command that sets none of these gets the default sweep.
 _CHOICES = ("-m", "--multirun", "experiment", "study", "data", "model", "model.max_features")
@@ -51,8 +52,12 @@ class Preflight(Callback):
             sweep = expand(preset, typed) if sweep_of else []
             configs = [hydra.compose(sweep_of, job) for job in sweep]
             local = not (sweep_of and "Slurm" in config.hydra.launcher._target_)
-            admitted = admit(configs or [config], Path(str(config.out)), sys.argv[1:], local)
-            Preflight.run, _ = self.lock.enter_context(admitted)
+            out = Path(str(config.out))
+            admitted = admit(configs or [config], out, sys.argv[1:], local)
+            run, _ = self.lock.enter_context(admitted)
+            # Hydra writes this file next, and would answer a full disk with a traceback.
+            put(out / SCRATCH / "multirun.yaml", OmegaConf.to_yaml(config).encode())
+            Preflight.run = run
         except (ValueError, OSError, HydraException, OmegaConfBaseException) as error:
             raise SystemExit(f"jaxtrees: {error}") from error
         except Exception as error:
@@ -65,8 +70,8 @@ def expand(preset: Mapping[str, Any] | None, typed: Iterable[str]) -> list[list[
     choices = {}
     for override in OverridesParser.create().parse_overrides(overrides):
         key, swept = override.get_key_element(), override.is_sweep_override()
-        if swept and override.key_or_group in ("out", "data.path") and _is_one_path(override):
-            raise ValueError(f"A comma splits {key} in two. Quote the path: {key}=\"'a,b'\".")
+        if swept and override.key_or_group == "out":
+            raise ValueError("A command has one out. Its jobs share that folder.")
         if override.is_delete():
             choices[key] = [str(override.input_line)]
         else:
@@ -77,41 +82,11 @@ def expand(preset: Mapping[str, Any] | None, typed: Iterable[str]) -> list[list[
     return [list(job) for job in product(*choices.values())]
 
 
-def _is_one_path(override: Any) -> bool:
-    return override.key_or_group == "out" or Path(override.get_value_string()).exists()
-
-
 def with_default(arguments: list[str]) -> list[str]:
     """Add the default sweep to a command that chooses nothing."""
     given = [argument.split("=")[0].lstrip("+~") for argument in arguments]
     chosen = any(key in _CHOICES or key.startswith("-") for key in given)
     return arguments if chosen else [*arguments, "experiment=max_features"]
-
-
-def with_quotes(argument: str) -> str:
-    """Quote the names that Hydra's grammar would refuse, such as `Größe` and `price (€)`."""
-    key, _, value = argument.partition("=")
-    if not key.startswith(("data.", "study.", "out")) or set(value) & set("'\"{}"):
-        return argument
-    inner = value[1:-1] if value.startswith("[") and value.endswith("]") else value
-    if _parses(argument) or not inner:
-        return argument
-    names = [name.strip() for name in inner.split(",")]
-    # A comma with nothing beside it is a value, as in `data.decimal=,`.
-    return f"{key}={value.replace(inner, ','.join(map(quoted, names if all(names) else [inner])))}"
-
-
-def quoted(text: str) -> str:
-    """Text as one value of an override."""
-    return QuotedString(text, Quote.double).with_quotes()
-
-
-def _parses(override: str) -> bool:
-    try:
-        OverridesParser.create().parse_overrides([override])
-    except HydraException:
-        return False
-    return True
 
 
 def _require_launcher(arguments: list[str]) -> None:
@@ -131,7 +106,18 @@ def _run_job(composed: DictConfig) -> None:
     prepare_process()
     context = HydraConfig.get()
     number = 0 if OmegaConf.is_missing(context.job, "num") else context.job.num
-    execute(Job.of(composed), Path(context.runtime.output_dir), number, context.overrides.task)
+    job, out = Job.of(composed), Path(context.runtime.output_dir).parent
+    with _stop_if_unwritable(out):
+        execute(job, out, number, context.overrides.task)
+
+
+@contextmanager
+def _stop_if_unwritable(out: Path) -> Iterator[None]:
+    """Hydra would go on to the next job after any `Exception`, and lose that one's work too."""
+    try:
+        yield
+    except OSError as error:
+        raise SystemExit(f"jaxtrees: {cannot_write(out, error)}") from None
 
 
 def main() -> None:
@@ -150,7 +136,8 @@ def main() -> None:
         finally:
             # Hydra skips its own closing callback when a launcher fails, and on Ctrl-C.
             if Preflight.run is not None:
-                build_report(Preflight.run, Console(), headline)
+                with _stop_if_unwritable(Preflight.run.out):
+                    build_report(Preflight.run, Console(), headline)
     if Preflight.run is not None and (message := shortfall(Preflight.run)):
         print(f"jaxtrees: {message}", file=sys.stderr)
         raise SystemExit(1)

@@ -13,13 +13,16 @@ from typing import Any
 import jax
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
+from sklearn.base import is_classifier
 
 from jaxtrees.base.arguments import whole
+from jaxtrees.base.files import checksum
 from jaxtrees.cli.provenance import code_hash, versions
 from jaxtrees.datasets import Bundled, Data, File, Generated, Public
 from jaxtrees.datasets.generators import PROBLEMS
 from jaxtrees.datasets.public import PUBLIC
-from jaxtrees.datasets.tables import BUNDLED, file_digest
+from jaxtrees.datasets.tables import BUNDLED
+from jaxtrees.datasets.values import Notation
 from jaxtrees.studies import STUDIES, Model, PredictStudy, Study
 from jaxtrees.studies.checks import check_keys
 from jaxtrees.studies.models import DEFAULT
@@ -61,8 +64,9 @@ class Job:
         """How each column of a user's file was read."""
         if not isinstance(self.data, File):
             return []
-        frame = self.study.read(self.data) if isinstance(self.study, PredictStudy) else None
-        return self.data.summary(frame)
+        if not isinstance(self.study, PredictStudy):
+            return self.data.summary()
+        return self.data.summary(self.study.read(self.data), is_classifier(self.study.estimator))
 
     def inputs(self) -> list[Path]:
         """The files that the job reads."""
@@ -97,7 +101,9 @@ class Job:
         config.pop("lookup", None)
         if config["device"] not in ("auto", "cpu", "gpu"):
             raise ValueError(f"device must be auto, cpu or gpu, not {config['device']!r}.")
-        study, data = (_typed(group, json.dumps(config[group])) for group in SCHEMAS)
+        study = _typed("study", json.dumps(config["study"]))
+        config["data"] = _with_notation(config["data"], study)
+        data = _typed("data", json.dumps(config["data"]))
         model = _model(config["model"])
         for key, value in study.check(data, model).items():
             if config["model"].get(key) == DEFAULT:
@@ -112,7 +118,7 @@ class Job:
         if predicts:
             # The model is the saved one, whatever this group says.
             del config["model"]
-            provenance["model_fingerprint"] = file_digest(study.location)
+            provenance["model_fingerprint"] = checksum(study.location)
         return cls(study, data, model, seed, dict(_flatten(config)), provenance)
 
 
@@ -146,6 +152,15 @@ def _typed(group: str, text: str) -> Any:
         raise ValueError(f"{group}.name must be one of {list(SCHEMAS[group])}.")
     check_keys(f"{group}.", values, [field.name for field in fields(schema)])
     return schema(**values)
+
+
+def _with_notation(data: dict[str, Any], study: Study) -> dict[str, Any]:
+    """Fill in the keys that say how a file writes its values, where the user has typed none."""
+    usual = {key: value for key, value in Notation().notation.items() if data.get(key) == DEFAULT}
+    data = data | usual
+    if usual and isinstance(study, PredictStudy):
+        return data | study.notation_for(_typed("data", json.dumps(data)), list(usual))
+    return data
 
 
 def _model(values: dict[str, Any]) -> Model:

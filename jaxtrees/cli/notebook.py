@@ -1,6 +1,5 @@
 """The command as one Python call."""
 
-import hashlib
 import os
 import shlex
 from pathlib import Path
@@ -11,10 +10,13 @@ import pyarrow
 from hydra.errors import HydraException
 from rich.console import Console
 
+from jaxtrees.base.files import checksum
 from jaxtrees.cli.catalogue import ROOT, register_experiments
-from jaxtrees.cli.command import expand, quoted, with_default, with_quotes
+from jaxtrees.cli.command import expand, with_default
+from jaxtrees.cli.quoting import quoted, with_quotes
 from jaxtrees.cli.running import admit, execute, prepare_process, shortfall
 from jaxtrees.report.build import build_report
+from jaxtrees.report.ledger import put
 
 
 def run(
@@ -65,7 +67,7 @@ def run(
 
 
 def _path_override(key: str, path: str | os.PathLike[str]) -> str:
-    return f"{key}={quoted(os.fspath(path))}"
+    return f"{key}={quoted(str(Path(path).expanduser()))}"
 
 
 def _store(table: pd.DataFrame, folder: Path) -> Path:
@@ -74,7 +76,6 @@ def _store(table: pd.DataFrame, folder: Path) -> Path:
         content = table.rename(columns=str).to_parquet(index=False)
     except pyarrow.ArrowException as error:
         raise ValueError(f"Each column of the table needs one type: {error}") from None
-    path = folder / "inputs" / f"table_{hashlib.sha256(content).hexdigest()[:12]}.parquet"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
+    path = folder / "inputs" / f"table_{checksum(content)[:12]}.parquet"
+    put(path, content)
     return path

@@ -21,7 +21,9 @@ from jaxtrees.cli.catalogue import EXPERIMENTS
 from jaxtrees.cli.job import Job, forget_inputs
 from jaxtrees.datasets import File
 from jaxtrees.report.build import terminal_table
-from jaxtrees.report.folder import Run, failure_path, read_record, write_record
+from jaxtrees.report.folder import Run
+from jaxtrees.report.ledger import put
+from jaxtrees.report.records import FAILURE, read_record, record_path, write_record
 
 
 def prepare_process() -> None:
@@ -53,12 +55,12 @@ def admit(
         if done := len(jobs) - len(run.missing()):
             _say(f"Resuming: {done} of {len(jobs)} jobs have finished already.")
         elif len(jobs) > 1:
-            _say(f"{len(jobs)} jobs. To resume them if they stop, repeat this with out={out}")
+            _say(f"{len(jobs)} jobs. To resume them if they stop, {_again(out)}")
         yield run, jobs
 
 
 def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
-    """Leave a record, or a traceback if the job fails."""
+    """Leave a record, or a traceback if the job fails. Raise an OSError if the disk refuses."""
     if read_record(out, job.id) is not None:
         return
     typed = [text for text in overrides if not text.startswith(("out=", "experiment="))]
@@ -74,22 +76,26 @@ def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
                 job.seed,
                 lambda done, of: bar.update(task, completed=done, total=of),
             )
-        kind = job.device().device_kind
-        record = {"config": job.config, "seed": job.seed, **job.provenance, "device": kind}
-        write_record(
-            out,
-            job.id,
-            record | {"columns": job.columns(), "rows": rows},
-            getattr(rows, "files", {}),
-        )
+        kind, columns_read = job.device().device_kind, job.columns()
     except Exception as error:
-        path = failure_path(out, job.id)
-        path.parent.mkdir(exist_ok=True)
-        message = f"{title} failed. {type(error).__name__}: {' '.join(str(error).split())}"
-        path.write_text(f"{message}\n{traceback.format_exc()}", "utf-8", "backslashreplace")
-        _say(f"{message}\nThe traceback is in {path}")
+        _record_failure(record_path(out, job.id, FAILURE), title, error)
+        return
+    record = {"config": job.config, "seed": job.seed, **job.provenance, "device": kind}
+    record |= {"columns": columns_read, "rows": rows, "estimates": getattr(rows, "estimates", [])}
+    try:
+        write_record(out, job.id, record, getattr(rows, "files", {}))
+    except (TypeError, ValueError) as error:
+        _record_failure(record_path(out, job.id, FAILURE), title, error)
     else:
         _say(f"{title}: {time.monotonic() - start:.1f} s on {kind}, with any compilation")
+
+
+def _record_failure(path: Path, title: str, error: Exception) -> None:
+    message = f"{title} failed. {type(error).__name__}: {' '.join(str(error).split())}"
+    _say(message)
+    text = "".join([message, "\n", *traceback.format_exception(error)])
+    put(path, text.encode(errors="backslashreplace"))
+    _say(f"The traceback is in {path}")
 
 
 def shortfall(run: Run) -> str | None:
@@ -99,8 +105,20 @@ def shortfall(run: Run) -> str | None:
         return None
     return (
         f"{len(missing)} of {len(run.jobs)} jobs did not finish: "
-        f"{', '.join(f'#{n}' for n in missing)}. To run only those, repeat this with out={run.out}"
+        f"{', '.join(f'#{n}' for n in missing)}. To run only those, {_again(run.out)}"
     )
+
+
+def cannot_write(out: Path, error: OSError) -> str:
+    """What to tell the user if the disk is full, or refuses a file for another reason."""
+    return (
+        f"Cannot write to {out}: {error.strerror or error}. The jobs that have finished are kept. "
+        f"Once that is mended, {_again(out)}"
+    )
+
+
+def _again(out: Path) -> str:
+    return f"repeat this with out={shlex.quote(str(out))}"
 
 
 def _say(text: str) -> None:

@@ -15,8 +15,8 @@ from bs4 import UnicodeDammit
 TEXT = "string[pyarrow]"
 
 
-def text_cells(path: Path, first_row: int) -> pd.DataFrame:
-    """The delimiter is the one that cuts the header into the most cells."""
+def text_cells(path: Path, first_row: int) -> tuple[pd.DataFrame, str]:
+    """The cells, and their delimiter: the one that cuts the header into the most cells."""
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
         raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
@@ -50,7 +50,7 @@ def text_cells(path: Path, first_row: int) -> pd.DataFrame:
         skip_blank_lines=False,
         skipinitialspace=delimiter != "\t",
     )
-    return cells.set_axis(cells.index + start + 1)
+    return cells.set_axis(cells.index + start + 1), delimiter
 
 
 def parquet_cells(path: Path) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import csv
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
@@ -42,6 +43,15 @@ class Source(Notation):
 
     def cells(self) -> pd.DataFrame:
         """The named columns, untyped. The index holds row numbers as a spreadsheet shows them."""
+        return self._contents[0]
+
+    @property
+    def form(self) -> str:
+        """The file's format, with the delimiter if it is text."""
+        return self._contents[1]
+
+    @cached_property
+    def _contents(self) -> tuple[pd.DataFrame, str]:
         self.check_notation()
         path, first = self.location, whole("data.header_row", self.header_row, 1)
         suffix = path.suffix.lower()
@@ -49,11 +59,13 @@ class Source(Notation):
             raise ValueError(f"Cannot read {path}: save it as .xlsx or .csv.")
         try:
             if suffix in (".parquet", ".pq"):
-                frame = parquet_cells(path)
+                frame, form = parquet_cells(path), "Parquet"
             elif suffix in (".xlsx", ".xlsm"):
-                frame = self._name_columns(sheet_cells(path, first, self.sheet, self.decimal))
+                cells = sheet_cells(path, first, self.sheet, self.decimal)
+                frame, form = self._name_columns(cells), "a workbook"
             else:
-                frame = self._name_columns(text_cells(path, first))
+                cells, delimiter = text_cells(path, first)
+                frame, form = self._name_columns(cells), f"text split by {delimiter!r}"
         except _UNREADABLE as error:
             raise ValueError(f"Cannot read {path}: {str(error).strip()}") from error
         frame = frame.iloc[: max(len(frame) - self._footer, 0)]
@@ -62,7 +74,7 @@ class Source(Notation):
         if frame.columns.has_duplicates:
             twice = frame.columns[frame.columns.duplicated()][0]
             raise ValueError(f"{path} has two columns named {twice!r}.")
-        return frame
+        return frame, form
 
     def typed(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Numbers, dates and levels."""

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,14 +12,16 @@ import sklearn.datasets
 from jaxtyping import Float, Int, Shaped
 
 from jaxtrees.base.arguments import whole
+from jaxtrees.base.files import checksum
 from jaxtrees.columns import MISSING_LEVEL, Schema
 from jaxtrees.datasets.reading import Source
 from jaxtrees.datasets.values import as_spelt_in, describe, listed
 from jaxtrees.estimators.targets import as_numbers, encode_labels
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
-#: With `task=auto`, whole numbers are class labels if they take no more values than this.
-MOST_NUMBERED_CLASSES = 30
+#: With `task=auto`, whole numbers are classes if they take no more values than the first, and
+#: amounts if they take more than the second. In between they could be either.
+_SURELY_CLASSES, _PERHAPS_CLASSES = 10, 30
 
 
 class Labelled(NamedTuple):
@@ -94,7 +95,7 @@ class File(_Finite, Source):
     @cached_property
     def fingerprint(self) -> str:
         """Changes with any byte of the file."""
-        return file_digest(self.location)
+        return checksum(self.location)
 
     @cached_property
     def raw(self) -> pd.DataFrame:
@@ -137,7 +138,19 @@ class File(_Finite, Source):
         return X, y, classify
 
     def _classifies(self, y: pd.Series) -> bool:
-        return _holds_classes(y) if self.task == "auto" else self.task == "classification"
+        if self.task != "auto":
+            return self.task == "classification"
+        if not pd.api.types.is_numeric_dtype(y):
+            return True
+        if (y.astype(float) % 1).any() or y.nunique() > _PERHAPS_CLASSES:
+            return False
+        if y.nunique() > _SURELY_CLASSES:
+            raise ValueError(
+                f"{self.path}, column {y.name!r}: the target holds {y.nunique()} different whole "
+                f"numbers, from {y.min():g} to {y.max():g}. If they are counts or amounts, add "
+                "data.task=regression. If they are labels, add data.task=classification."
+            )
+        return True
 
     def complete(self, column: pd.Series) -> pd.Series:
         """Refuse a column that has a blank."""
@@ -162,29 +175,21 @@ class File(_Finite, Source):
             )
         return as_spelt_in(where, column, levels)
 
-    def summary(self, frame: pd.DataFrame | None = None) -> list[dict[str, Any]]:
+    def summary(
+        self, frame: pd.DataFrame | None = None, classify: bool | None = None
+    ) -> list[dict[str, Any]]:
         """How each column of the file was read into `frame`, which is by default its own."""
         frame = self.frame if frame is None else frame
         unused = {"read as": "not used", "blanks": "", "distinct": "", "values": ""}
         rows = {name: describe(frame[name]) if name in frame else unused for name in self.raw}
         if self.target is not None:
-            kind = "classes" if self._classifies(frame[str(self.target)].dropna()) else "number"
+            if classify is None:
+                classify = self._classifies(frame[str(self.target)].dropna())
+            kind = "classes" if classify else "number"
             rows[str(self.target)]["read as"] = f"{kind} (target)"
         return [{"column": name, **row} for name, row in rows.items()]
-
-
-def file_digest(path: Path) -> str:
-    """The SHA-256 of a file."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def as_classes(y: pd.Series) -> pd.Series:
     """Labels that are whole numbers lose their decimal point."""
     return y.astype(np.int64) if pd.api.types.is_float_dtype(y) and not (y % 1).any() else y
-
-
-def _holds_classes(y: pd.Series) -> bool:
-    if not pd.api.types.is_numeric_dtype(y):
-        return True
-    return bool((y.astype(float) % 1 == 0).all()) and y.nunique() <= MOST_NUMBERED_CLASSES

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,11 @@ class Notation:
     #: What stands for a missing value, besides an empty cell. None takes the usual marks.
     blanks: Sequence[str] | str | None = None
 
+    @property
+    def notation(self) -> dict[str, Any]:
+        """These four keys with their values."""
+        return {field.name: getattr(self, field.name) for field in fields(Notation)}
+
     def check_notation(self) -> None:
         if self.decimal not in (".", ","):
             raise ValueError(f"data.decimal must be '.' or ',', not {self.decimal!r}.")
@@ -44,17 +49,23 @@ class Notation:
 
     def parse(self, where: str, column: pd.Series) -> pd.Series:
         """Text becomes numbers or dates if every cell is one, and is refused if most cells are."""
+        column = self._without_blanks(column)
         if _is_text(column):
-            column = self._parse_text(where, self._without_blanks(column))
+            column = self._parse_text(where, column)
         if pd.api.types.is_float_dtype(column) and np.isinf(column).any():
             raise ValueError(f"{where}, row {np.isinf(column).idxmax()}: the value is infinite.")
         return column
 
     def as_levels(self, column: pd.Series) -> pd.Series:
         """A category, whatever its cells look like."""
-        return (self._without_blanks(column) if _is_text(column) else column).astype("category")
+        return self._without_blanks(column).astype("category")
 
     def _without_blanks(self, column: pd.Series) -> pd.Series:
+        if not _is_text(column):
+            # A mark such as -999 is a number in a file that has types.
+            marks = pd.to_numeric(pd.Series(listed(self.blanks)), errors="coerce").dropna()
+            hidden = len(marks) and column.dtype.kind in "iuf"
+            return column.mask(column.isin(marks)) if hidden else column
         text = column.astype(TEXT)
         return text.mask(
             text.isin(["", *(_BLANKS if self.blanks is None else listed(self.blanks))])

@@ -161,10 +161,13 @@ class AdaBoostClassifier(Classifying):
         return self.estimator_weights_ / (self.estimator_weights_.sum() or 1)
 
     def _votes(self, X: Matrix) -> Votes:
-        return self.predictor_.weighted_votes(self._shares).mean(X, self._threads)
+        return self.tree_groups()[0].mean(X, self._threads)
 
-    def _outputs(self, X: Matrix) -> Votes:
-        return probabilities(self._votes(X))
+    def tree_groups(self) -> list[Predictor]:
+        return [self.predictor_.weighted_votes(self._shares)]
+
+    def outputs_from(self, means: list[np.ndarray]) -> Votes:
+        return probabilities(means[0])
 
     def _answers(self, X: Any) -> Iterator[Int[np.ndarray, " rows"]]:
         X = self.encode(X)

@@ -112,7 +112,15 @@ class TableModel(BaseEstimator):
 
     def _outputs(self, X: Matrix) -> Float[np.ndarray, "rows *classes"]:
         """Predicted targets or class probabilities, for encoded rows."""
-        return self.predictor_.mean(X, self._threads)
+        return self.outputs_from([part.mean(X, self._threads) for part in self.tree_groups()])
+
+    def tree_groups(self) -> list[Predictor]:
+        """The sets of trees whose means decide the prediction."""
+        return [self.predictor_]
+
+    def outputs_from(self, means: list[np.ndarray]) -> Float[np.ndarray, "rows *classes"]:
+        """Targets or class probabilities, from the mean of each of `tree_groups`."""
+        return means[0]
 
     def plot_boundary(
         self, X: Any, y: Any = None, *, features: Any = (0, 1), ax: Any = None

@@ -178,26 +178,28 @@ class _GradientBoosting(TableModel):
         trees = np.fromiter(views(self, DecisionTreeRegressor()), object)
         return read_only(trees.reshape(-1, self.n_estimators_).T)
 
-    @property
-    def _parts(self) -> list[Predictor]:
+    def tree_groups(self) -> list[Predictor]:
+        """The trees of each raw score."""
         return self.predictor_.equal_parts(self.n_trees_per_iteration_)
 
+    def outputs_from(self, means: list[np.ndarray]) -> Float[np.ndarray, "rows *classes"]:
+        return respond(self._raw_from(means), self.link_)
+
+    def _raw_from(self, means: list[np.ndarray]) -> Raw:
+        return self.baseline_ + np.stack(means, 1) * self.n_estimators_
+
     def _raw(self, X: Matrix) -> Raw:
-        return self.baseline_ + np.stack(
-            [part.mean(X, self._threads) * len(part) for part in self._parts], 1
-        )
+        return self._raw_from([part.mean(X, self._threads) for part in self.tree_groups()])
 
     def _staged_raw(self, X: Any) -> Iterator[Raw]:
         X, raw = self.encode(X), self.baseline_
         steps = [
-            (tree for run in part.values(X, self._threads) for tree in run) for part in self._parts
+            (tree for run in part.values(X, self._threads) for tree in run)
+            for part in self.tree_groups()
         ]
         for step in zip(*steps, strict=True):
             raw = raw + np.stack(step, 1)
             yield raw
-
-    def _outputs(self, X: Matrix) -> Float[np.ndarray, "rows *classes"]:
-        return respond(self._raw(X), self.link_)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

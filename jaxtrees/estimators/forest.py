@@ -20,7 +20,7 @@ from jaxtrees.base.runtime import map_threads
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.engine.criteria import Criterion, Impurity
 from jaxtrees.engine.sampling import Sampler
-from jaxtrees.estimators.base import Classifying, Matrix, Regressing, Training, all_or_nothing
+from jaxtrees.estimators.base import Classifying, Regressing, Training, all_or_nothing
 from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor, views
 from jaxtrees.estimators.export import to_sklearn
 from jaxtrees.estimators.grown import GrownModel
@@ -78,8 +78,8 @@ class BaseForest(GrownModel):
         check_is_fitted(self)
         return self.predictor_.votes if self.votes_hard() else self.predictor_
 
-    def _outputs(self, X: Matrix) -> Float[np.ndarray, "rows *classes"]:
-        return self.voters().mean(X, self._threads)
+    def tree_groups(self) -> list[Predictor]:
+        return [self.voters()]
 
     def _score_out_of_bag(self, drawn: bags.Bags, data: Training) -> None:
         result = accumulate(drawn, self.voters())

@@ -1,5 +1,6 @@
 """Build a run's table, figures, page and terminal summary from its records."""
 
+from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
@@ -14,10 +15,12 @@ from rich.table import Table
 from rich.text import Text
 
 from jaxtrees.report import style
-from jaxtrees.report.folder import FIGURES, FILES, PAGE, TABLE, TABLES, Run
+from jaxtrees.report.differences import paired_differences, scope
+from jaxtrees.report.folder import Run
 from jaxtrees.report.headline import Headline
-from jaxtrees.report.page import Section, cell_text, write_page
-from jaxtrees.report.records import Record, Results, write_table
+from jaxtrees.report.ledger import FIGURES, PAGE, TABLE, TABLES, Products, public_name
+from jaxtrees.report.page import Picture, Section, cell_text, page_of
+from jaxtrees.report.records import Record, Results, as_csv, record_path
 from jaxtrees.studies import STUDIES
 
 
@@ -39,52 +42,68 @@ REPORTS = {name: cast(Report, import_module(f"jaxtrees.report.{name}")) for name
 
 def build_report(run: Run, console: Console, headline: Headline | None = None) -> pd.DataFrame:
     """Report on the jobs that have finished, and return their rows."""
-    out, records, files = run.out, run.records(), []
+    out, records, products = run.out, run.records(), Products(run.out)
     for record in records:
-        names = run.publish(record)
-        files += names
-        if names:
-            record["rows"] = [row | {"file": names[0]} for row in record["rows"]]
+        for name in record["files"]:
+            public = public_name(name, record["job"], len(run.jobs))
+            public = products.add(public, record_path(out, record["id"], name))
+            record["rows"] = [row | {"file": row.get("file", public)} for row in record["rows"]]
     table = Results.of(records).table.reset_index(drop=True) if records else pd.DataFrame()
     if records:
-        write_table(out / TABLE, table)
+        products.add(TABLE, as_csv(table))
     sections = [
-        _section(out, study, [record for record in records if record["config"]["study"] == study])
+        _section(products, study, [r for r in records if r["config"]["study"] == study])
         for study in dict.fromkeys(record["config"]["study"] for record in records)
     ]
+    # Studies that have a table of one name share its file.
+    for name in {name for section in sections for name in section.tables}:
+        parts = [section.tables[name] for section in sections if name in section.tables]
+        products.add(f"{TABLES}/{name}.csv", as_csv(pd.concat(parts)))
     leading = []
     if headline and records:
         try:
-            leading.append(_headline(out, headline, table))
+            leading.append(_headline(products, headline, table))
         except LookupError as error:
             console.print(Text(f"This run has no figure {headline.name}: {error}."))
-    write_page(run, records, leading + sections)
+    products.add(PAGE, page_of(run, records, leading + sections))
+    names = products.write()
     for section in leading or sections:
         console.print(terminal_table(section.title, section.summary))
-    products = (PAGE, TABLE, FIGURES, TABLES, *(files if len(files) == 1 else [FILES]))
-    written = [str(out / name) for name in products if (out / name).exists()]
-    console.print(Text(f"Wrote {', '.join(written)}"), soft_wrap=True)
+    console.print(Text(f"Wrote {', '.join(_in_brief(out, names))}"), soft_wrap=True)
     return table
 
 
-def _headline(out: Path, headline: Headline, results: pd.DataFrame) -> Section:
-    """Write an experiment's own figure and table."""
+def _in_brief(out: Path, names: list[str]) -> Iterator[str]:
+    """The page first. A folder stands for its files if it has several."""
+    folders = Counter(Path(name).parent for name in names)
+    paths = (Path(name) for name in reversed(names))
+    brief = (p.parent if p.parent.name and folders[p.parent] > 1 else p for p in paths)
+    return (str(out / path) for path in dict.fromkeys(brief))
+
+
+def _add_figure(products: Products, name: str, figure: Figure) -> Picture:
+    png, pdf = (style.render(figure, form) for form in ("png", "pdf"))
+    files = products.add(f"{FIGURES}/{name}.png", png), products.add(f"{FIGURES}/{name}.pdf", pdf)
+    return Picture(name, png, files)
+
+
+def _headline(products: Products, headline: Headline, results: pd.DataFrame) -> Section:
+    """An experiment's own figure and table."""
     with mpl.rc_context(style.STYLE):
         table, figure = headline.build(results)
-        png = style.save(figure, out / FIGURES, headline.name)
-    write_table(out / TABLES / f"{headline.name}.csv", table)
-    return Section(headline.description, table.map(cell_text), {headline.name: png}, {}, None)
+        picture = _add_figure(products, headline.name, figure)
+    products.add(f"{TABLES}/{headline.name}.csv", as_csv(table))
+    return Section(headline.description, table.map(cell_text), [picture], {}, None, "")
 
 
-def _section(out: Path, study: str, records: list[Record]) -> Section:
-    """Write one study's figures and tables."""
-    report, results, figures = REPORTS[study], Results.of(records), {}
+def _section(products: Products, study: str, records: list[Record]) -> Section:
+    """One study's figures and tables."""
+    report, results = REPORTS[study], Results.of(records)
     tables = dict(getattr(report, "tables", lambda _: ())(results))
-    for name, table in tables.items():
-        write_table(out / TABLES / f"{name}.csv", table)
+    if len(pairs := paired_differences(records, results.swept)):
+        tables["paired_differences"] = pairs
     with mpl.rc_context(style.STYLE):
-        for name, figure in report.figures(results):
-            figures[name] = style.save(figure, out / FIGURES, name)
+        figures = [_add_figure(products, *named) for named in report.figures(results)]
     fixed = {key for record in records for key in record["config"]} - set(results.swept)
     # As text, the settings 1 and 1.0 stay apart.
     typed = {
@@ -93,7 +112,7 @@ def _section(out: Path, study: str, records: list[Record]) -> Section:
     }
     rows = results.table.drop(columns=list(fixed)).assign(**typed)
     title = f"{study}: {style.data_caption(results.table)}"
-    return Section(title, report.summary(results), figures, tables, rows)
+    return Section(title, report.summary(results), figures, tables, rows, scope(results, records))
 
 
 def terminal_table(title: str, summary: pd.DataFrame) -> Table:

@@ -16,7 +16,7 @@ from jaxtrees.report.records import Results
 from jaxtrees.report.style import colours, is_numeric
 from jaxtrees.studies.metrics import METRICS
 
-_INTERVAL = "95% interval, corrected for overlapping folds"
+_INTERVAL = "95% interval, corrected for any overlap of folds"
 #: Beyond this, a panel of pairs would be too long to read.
 _MOST_PAIRS = 28
 _COUNT_OR_SHARE = ("max_features", "max_samples", "min_samples_leaf", "min_samples_split")

@@ -10,8 +10,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jaxtrees.report.pairing import corrected, over_folds
+from jaxtrees.report.pairing import interval, margin, over_folds
 from jaxtrees.report.style import colours, is_numeric, short
+from jaxtrees.studies.estimates import Estimate
 
 _POINT = ["panel", "series", "x", "measure"]
 _MOST_ACROSS = 3
@@ -73,10 +74,10 @@ def _ratios(rows: pd.DataFrame, series: str) -> pd.DataFrame:
 def _estimate(rows: pd.DataFrame) -> tuple[float, float]:
     """The mean and half of its 95% interval: a study's own, or from several folds or seeds."""
     if len(rows) == 1:
-        return rows["value"].item(), 2 * rows["se"].item()
+        return rows["value"].item(), margin(rows["se"].item(), rows.iloc[0].get("n_rounds", np.nan))
     if "part" in rows and (rows["part"] == "cv").all():
         return over_folds(rows["value"], rows)[:2]
-    return corrected(rows["value"].to_numpy(float), 0)[:2]
+    return interval(Estimate(rows["value"].to_numpy(float)))[:2]
 
 
 def draw(points: pd.DataFrame, plot: Plot, marks: pd.DataFrame | None = None) -> Figure:

@@ -21,7 +21,7 @@ _MOST_BARS = 15
 
 def figures(results: Results) -> Iterator[tuple[str, Figure]]:
     """Each figure with its file name."""
-    return pages("diversity", results, _draw, across=2, height=3.3, note=f"one forest; {BARS}")
+    return pages("diversity", results, _draw, across=2, height=3.3, note=f"{BARS} over folds")
 
 
 def summary(results: Results) -> pd.DataFrame:
@@ -46,6 +46,6 @@ def _draw(panels: list[Axes], rows: pd.DataFrame) -> None:
     name = "share of equal votes" if classify else "correlation across test points"
     pairs.figure.colorbar(pairs.imshow(matrix, vmax=1), ax=pairs, label=name)
     pairs.set(xlabel="tree", ylabel="tree")
-    pairs.set_title(f"mean over all pairs: {job['mean_agreement']:.3f}", size="medium")
+    pairs.set_title(f"first fold; mean of all: {job['mean_agreement']:.3f}", size="medium")
     pairs.locator_params(integer=True)
     pairs.grid(visible=False)

@@ -21,7 +21,8 @@ def figures(results: Results) -> Iterator[tuple[str, Figure]]:
         axes = figure.subplots()
         axes.barh(range(len(top)), top["importance"], color=colours(1)[0])
         axes.set_yticks(range(len(top)), map(clipped, top["feature"]))
-        axes.set(xlabel="share of the fall in impurity, on the training rows", axisbelow=True)
+        loss = "Brier score" if rows["task"].iloc[0] == "classification" else "mean squared error"
+        axes.set(xlabel=f"rise in the held-out {loss} when shuffled", axisbelow=True)
         axes.set_ylim(len(top) - 0.4, -0.6)
         axes.grid(axis="y", visible=False)
         title = filter(None, [data_caption(rows), label(rows.iloc[0], results.swept)])

@@ -7,11 +7,19 @@ from typing import Any, NamedTuple
 import jinja2
 import pandas as pd
 
-from jaxtrees.report.folder import PAGE, Run, failure_path
-from jaxtrees.report.records import Record
+from jaxtrees.report.folder import Run
+from jaxtrees.report.records import FAILURE, Record, record_path
 
 #: Longer tables are cut on the page. Their CSV files are whole.
 _MOST_ROWS = 500
+
+
+class Picture(NamedTuple):
+    """A figure, and the files that hold it."""
+
+    name: str
+    png: bytes
+    files: tuple[str, ...]
 
 
 class Section(NamedTuple):
@@ -19,14 +27,15 @@ class Section(NamedTuple):
 
     title: str
     summary: pd.DataFrame
-    #: The PNG of each figure, by name.
-    figures: dict[str, bytes]
+    figures: list[Picture]
     tables: dict[str, pd.DataFrame]
     #: The keys that vary, then the study's own columns. None in an experiment's headline.
     rows: pd.DataFrame | None
+    #: What its error bars cover.
+    note: str
 
 
-def write_page(run: Run, records: list[Record], sections: list[Section]) -> None:
+def page_of(run: Run, records: list[Record], sections: list[Section]) -> bytes:
     """All text is escaped, so that a user's names stay text."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("jaxtrees.report"),
@@ -52,7 +61,7 @@ def write_page(run: Run, records: list[Record], sections: list[Section]) -> None
         shared=_shared_settings(records),
         most_rows=_MOST_ROWS,
     )
-    (run.out / PAGE).write_text(text, "utf-8", errors="backslashreplace")
+    return text.encode(errors="backslashreplace")
 
 
 def cell_text(value: Any) -> str:
@@ -65,7 +74,7 @@ def cell_text(value: Any) -> str:
 
 
 def _why_missing(run: Run, number: int) -> str:
-    path = failure_path(run.out, run.jobs[number])
+    path = record_path(run.out, run.jobs[number], FAILURE)
     return path.read_text("utf-8").split("\n", 1)[0] if path.exists() else f"#{number} did not run."
 
 

@@ -5,10 +5,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
-from scipy import stats
+from scipy import special
 
+from jaxtrees.datasets.generators import PROBLEMS
 from jaxtrees.report.records import Results
 from jaxtrees.report.style import data_caption, label
+from jaxtrees.studies.estimates import Estimate
 from jaxtrees.studies.metrics import METRICS
 
 #: Keys that change a model's answers or speed, but not the splits or how they are scored.
@@ -52,24 +54,29 @@ def _names(
     return names
 
 
-def corrected(values: Float[np.ndarray, " splits"], ratio: float) -> tuple[float, float, float]:
-    """The mean, half its 95% interval, and the p-value of its being 0.
+def interval(estimate: Estimate) -> tuple[float, float, float]:
+    """The mean, half its 95% interval, and the p-value of its being 0."""
+    mean, error, freedom = estimate.mean, estimate.error, len(estimate.counted) - 1
+    if np.isnan(error):
+        return mean, np.nan, np.nan
+    p_value = 2 * special.stdtr(freedom, -abs(mean) / error) if error else float(mean == 0)
+    return mean, margin(error, freedom + 1), p_value
 
-    Folds share training rows, so the variance of the mean is (1/J + ratio) s², where ratio is
-    test rows over training rows (Nadeau and Bengio 2003).
-    """
-    values = values[~np.isnan(values)]
-    if len(values) < 2:
-        return (values[0] if len(values) else np.nan), np.nan, np.nan
-    mean, error = values.mean(), np.sqrt((1 / len(values) + ratio) * values.var(ddof=1))
-    t = stats.t(len(values) - 1)
-    p_value = 2 * t.sf(abs(mean) / error) if error else float(mean == 0)
-    return mean, t.ppf(0.975) * error, p_value
+
+def margin(error: float, rounds: int) -> float:
+    """Half the 95% interval, for a standard error that comes from this many rounds or folds."""
+    return special.stdtrit(rounds - 1, 0.975) * error
 
 
 def over_folds(values: pd.Series, rows: pd.DataFrame) -> tuple[float, float, float]:
-    """`corrected` for values of some rows of cross-validation."""
-    return corrected(_per_split(values, rows), rows["n_test"].sum() / rows["n_train"].sum())
+    """`interval` for values of some rows of cross-validation. A generator's folds share no row."""
+    overlap = 0 if is_generated(rows) else rows["n_test"].sum() / rows["n_train"].sum()
+    return interval(Estimate(_per_split(values, rows), overlap))
+
+
+def is_generated(rows: pd.DataFrame) -> bool:
+    """Whether all of these results are on data from generators."""
+    return "data" in rows and bool(rows["data"].isin(PROBLEMS).all())
 
 
 def _per_split(values: pd.Series, rows: pd.DataFrame) -> Float[np.ndarray, " splits"]:

@@ -1,5 +1,6 @@
 """What all figures share: size, type, colours, labels, and how they are saved."""
 
+import io
 from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
@@ -64,9 +65,8 @@ def data_caption(table: pd.DataFrame, sizes: bool = True) -> str:
     return f"{names}; training sets of {rows} rows" if sizes and counts else names
 
 
-def save(figure: Figure, folder: Path, name: str) -> bytes:
-    """Write a figure as PNG and as PDF, and return the PNG."""
-    folder.mkdir(exist_ok=True)
-    for suffix in ("png", "pdf"):
-        figure.savefig(folder / f"{name}.{suffix}")
-    return (folder / f"{name}.png").read_bytes()
+def render(figure: Figure, form: str) -> bytes:
+    """A figure as the bytes of a "png" or "pdf" file."""
+    file = io.BytesIO()
+    figure.savefig(file, format=form)
+    return file.getvalue()

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
+import numpy as np
+
 from jaxtrees.base.arguments import whole
 from jaxtrees.estimators.base import TableModel
 from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
@@ -28,3 +30,25 @@ def check_settings(estimator: Any, rows: int, features: int, n_classes: int | No
         whole("model.n_estimators", getattr(estimator, "n_estimators", 1), 1)
     if isinstance(estimator, GROWN):
         estimator.tree_settings().resolve(rows, features, n_classes)
+
+
+def is_built_in(estimator: Any) -> bool:
+    """False for a user's subclass, whose own `fit` and `predict` no shortcut may bypass."""
+    return type(estimator).__module__.startswith("jaxtrees.")
+
+
+def check_trees_predict(forest: Any, X: Any) -> None:
+    """Refuse a fitted subclass that predicts other than its trees, which the measures read."""
+    if is_built_in(forest):
+        return
+    mean = forest.voters().mean(forest.encode(X))
+    if mean.ndim == 1:
+        same = np.allclose(forest.predict(X), mean, rtol=1e-6, atol=0)
+    else:
+        labels = forest.classes_[mean.argmax(1)]
+        same = np.allclose(forest.predict_proba(X), mean) and (forest.predict(X) == labels).all()
+    if not same:
+        raise ValueError(
+            f"{type(forest).__name__} predicts other than the mean of its trees, which this study "
+            "would measure instead. Use study=variance, or study=compare with study.tuning=folds."
+        )

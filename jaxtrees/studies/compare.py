@@ -177,14 +177,17 @@ class CompareStudy:
             table, unit = self._units(data, str(column))
         else:
             if isinstance(data, Generated):
-                # Enough rows for every fold to train on `n_train` of them.
-                rows = -(-data.n_train * self.folds // (self.folds - 1))
+                rows = self._fresh_fold(data) * self.folds * self.repeats + data.n_train
                 table = Folds.of(replace(data, n_train=rows), 1, seed).table
             else:
                 table = data.table
             unit = np.arange(len(table.y))
         kind: Any = "shuffled" if column is None else "time" if self.groups is None else "grouped"
         return table, Splitter(kind, unit, None if table.classes is None else table.y, seed)
+
+    def _fresh_fold(self, data: Generated) -> int:
+        """The rows of a generator's fold: `n_train`, and as many more as a table would hold out."""
+        return -(-data.n_train * self.folds // (self.folds - 1))
 
     def _units(self, data: Data, name: str) -> tuple[Labelled, Int[np.ndarray, " rows"]]:
         """The table, and each row's group or rank in time. A group is never a feature."""
@@ -202,6 +205,11 @@ class CompareStudy:
         share = non_negative("study.test_size", self.test_size, 0.9)
         if share and data.n_test:
             raise ValueError("Set study.test_size or data.n_test, not both.")
+        if isinstance(data, Generated):
+            # Every split has rows of its own, so that the splits are independent.
+            ends = self._fresh_fold(data) * np.arange(1, self.folds * self.repeats + 1)
+            blocks = np.split(rows, ends)
+            return [Split(block[: data.n_train], block[data.n_train :]) for block in blocks]
         held = data.n_test or int(np.ceil(share * len(rows)))
         if held >= len(rows):
             raise ValueError(f"data.n_test is {held}, and the table has {len(rows)} rows.")

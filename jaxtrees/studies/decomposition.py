@@ -10,10 +10,11 @@ from jaxtrees.analysis.decomposition import LOSSES, Decomposition
 from jaxtrees.base.arguments import whole
 from jaxtrees.datasets import Data
 from jaxtrees.studies.ensembles import Ensembles, ensembles_of
+from jaxtrees.studies.estimates import Estimate
 from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Progress
-from jaxtrees.studies.replicates import replicates_of
-from jaxtrees.studies.summaries import Summary, mean_and_error
+from jaxtrees.studies.protocol import Findings, Progress
+from jaxtrees.studies.replicates import Points, replicates_of
+from jaxtrees.studies.summaries import Summary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,20 +34,19 @@ class DecompositionStudy:
 
     def run(
         self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> list[dict[str, Any]]:
+    ) -> Findings:
         """One row per loss."""
         models = self._setup(data, model, seed)
-        source, test = models.source, models.source.test
-        target = test.target.reshape(len(test.X), -1)
+        source = models.source
 
-        def measure(forests: list[Summary]) -> list[Decomposition]:
+        def measure(forests: list[Summary], test: Points) -> list[Decomposition]:
             means = np.stack([forest.means[-1] for forest in forests])
             spread = float(np.mean([forest.spread for forest in forests]))
-            parts = [decomposition.squared(means, spread, target, test.noise or 0)]
+            parts = [decomposition.squared(means, spread, test.target, source.noise or 0)]
             if source.n_classes:
                 logs = np.array([forest.logs for forest in forests])
-                parts.append(decomposition.cross_entropy(logs, target))
-                parts.append(decomposition.zero_one(means, target))
+                parts.append(decomposition.cross_entropy(logs, test.target))
+                parts.append(decomposition.zero_one(means, test.target))
             return parts
 
         total, rounds = -(-self.replicates // source.sets_per_round), []
@@ -54,20 +54,21 @@ class DecompositionStudy:
         for result in models.rounds(total, seed, measure, smoothing):
             rounds.append(result)
             progress(len(rounds), total)
-        return [
+        rows = [
             {
                 "loss_name": name,
                 "n_trees": int(models.counts[-1]),
                 "n_train": source.shape[0],
-                "n_test": len(test.X),
-                **mean_and_error("loss", parts[0]),
-                "noise": np.nan if test.noise is None else test.noise,
-                **mean_and_error("bias", parts[2]),
-                **mean_and_error("variance", parts[3]),
-                **mean_and_error("diversity", parts[4]),
+                "n_test": source.n_test,
+                "loss": Estimate(parts[0]),
+                "noise": np.nan if source.noise is None else source.noise,
+                "bias": Estimate(parts[2]),
+                "variance": Estimate(parts[3]),
+                "diversity": Estimate(parts[4]),
             }
             for name, parts in zip(LOSSES, np.transpose(rounds, (1, 2, 0)), strict=False)
         ]
+        return Findings(rows)
 
     def _setup(self, data: Data, model: Model, seed: int) -> Ensembles:
         decomposition.check_smoothing("study.smoothing", self.smoothing)

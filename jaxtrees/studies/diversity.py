@@ -1,48 +1,48 @@
 """How alike a forest's trees are, and what they split on first. See docs/analysis.md."""
 
 from dataclasses import dataclass
-from typing import Any
+from itertools import combinations
 
 import numpy as np
 
 from jaxtrees import analysis
 from jaxtrees.base.arguments import whole
 from jaxtrees.datasets import Data
+from jaxtrees.studies.estimates import Estimate
 from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Progress
+from jaxtrees.studies.protocol import Findings, Progress
 from jaxtrees.studies.trials import ForestStudy, Trials
 
 
 @dataclass(frozen=True, kw_only=True)
 class DiversityStudy(ForestStudy):
-    """Compare the trees of one forest on held-out rows, and count the features at their roots."""
+    """Compare the trees of a forest on held-out rows, and count the features at their roots."""
 
     name: str = "diversity"
-    #: One of this many folds of a table is held out.
-    folds: int = 5
-    #: How many trees get rows of their own. `mean_agreement` covers all.
+    #: How many of the first fold's trees get rows of their own. `mean_agreement` covers all.
     shown_trees: int = 25
 
     def run(
         self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> list[dict[str, Any]]:
+    ) -> Findings:
         """One row per feature, then one per pair of trees."""
         trials = self._setup(data, model, seed)
-        forest, _, (X, _) = trials.fit(0)
-        agreement, shares = analysis.tree_agreement(forest, X), analysis.root_shares(forest)
-        progress(1, 1)
-        pairs = agreement[np.triu_indices(len(agreement), 1)]
-        pairs = pairs[~np.isnan(pairs)]
-        constants = trials.constants | {"mean_agreement": pairs.mean() if len(pairs) else np.nan}
-        errors = np.sqrt(shares * (1 - shares) / len(agreement))
+        means, shares, shown = [], [], []
+        for forest, _, (X, _) in trials.each(progress):
+            agreement = analysis.tree_agreement(forest, X)
+            means.append(Estimate(agreement[np.triu_indices(len(agreement), 1)]).mean)
+            shares.append(analysis.root_shares(forest))
+            shown.append(agreement[: self.shown_trees, : self.shown_trees].copy())
+        constants = trials.constants | {"mean_agreement": trials.folds.estimate(means)}
         roots = [
-            constants | {"feature": name, "root_share": share, "root_share_se": error}
-            for name, share, error in zip(trials.features, shares, errors, strict=True)
+            constants | {"feature": name, "root_share": trials.folds.estimate(share)}
+            for name, share in zip(trials.features, np.transpose(shares), strict=True)
         ]
-        shown = np.transpose(np.triu_indices(min(self.shown_trees, len(agreement)), 1)).tolist()
-        return roots + [
-            constants | {"tree_a": a, "tree_b": b, "agreement": agreement[a, b]} for a, b in shown
+        pairs = [
+            constants | {"tree_a": a, "tree_b": b, "agreement": shown[0][a, b]}
+            for a, b in combinations(range(len(shown[0])), 2)
         ]
+        return Findings(roots + pairs)
 
     def _setup(self, data: Data, model: Model, seed: int) -> Trials:
         whole("study.shown_trees", self.shown_trees, 2)

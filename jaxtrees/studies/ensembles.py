@@ -1,8 +1,9 @@
 """Fit a model to every training set of many rounds, and summarise it at the test points."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,8 +15,9 @@ from jaxtrees.batching.predictor import Predictor
 from jaxtrees.engine.settings import Recipe
 from jaxtrees.estimators.forest import BaseForest
 from jaxtrees.estimators.grown import GrownModel
+from jaxtrees.studies.checks import is_built_in
 from jaxtrees.studies.outside import Outside
-from jaxtrees.studies.replicates import Source
+from jaxtrees.studies.replicates import Points, Source
 from jaxtrees.studies.summaries import Counts, Summary, summarise, tree_counts
 
 T = TypeVar("T")
@@ -44,12 +46,12 @@ class Pooled:
         self,
         rounds: int,
         seed: int,
-        measure: Callable[[list[Summary]], T],
+        measure: Callable[[list[Summary], Points], T],
         smoothing: float | None = None,
     ) -> Iterator[T]:
         """Measure the ensembles of each round."""
         source, trees = self.source, self.members
-        per_round, test = source.sets_per_round, source.test
+        per_round = source.sets_per_round
         # Small sets share a task, so that their trees can fill a batch.
         rows, together = (2**12, 512) if platform() == "cpu" else (2**18, 2**16)
         per_task = max(rows // (bucket(source.shape[0], 64) * per_round), 1)
@@ -62,13 +64,27 @@ class Pooled:
             grower = Grower(source.sets(padded), self.recipe, keys, trees, together)
             count = min(per_task, rounds - first)
             batches = grower.batches(range(count * per_round * trees))
-            parts = (Predictor(forest, source.shape[0]) for forest in batches)
-            runs = chain.from_iterable((p.votes if self.hard else p).values(test.X) for p in parts)
-            forests = summarise(runs, self.counts, smoothing)
-            return [measure([next(forests) for _ in range(per_round)]) for _ in range(count)]
+            parts = _cut((Predictor(b, source.shape[0]) for b in batches), per_round * trees)
+            found = []
+            for index, own in groupby(parts, itemgetter(0)):
+                test = source.test(first + index)
+                voters = (part.votes if self.hard else part for _, part in own)
+                runs = chain.from_iterable(part.values(test.X) for part in voters)
+                found.append(measure(list(summarise(runs, self.counts, smoothing)), test))
+            return found
 
         tasks = map_threads(task, range(0, rounds, per_task), device_threads(self.threads))
         return chain.from_iterable(tasks)
+
+
+def _cut(batches: Iterable[Predictor], size: int) -> Iterator[tuple[int, Predictor]]:
+    """Cut batches where a round of `size` trees ends. Each piece comes with its round's number."""
+    done = 0
+    for batch in batches:
+        for start in range(-(done % size), len(batch), size):
+            trees = range(max(start, 0), min(start + size, len(batch)))
+            yield (done + trees.start) // size, batch.part(trees)
+        done += len(batch)
 
 
 Ensembles = Pooled | Outside
@@ -80,7 +96,7 @@ def ensembles_of(estimator: Any, source: Source) -> Ensembles:
     plain = all(
         getattr(estimator, name, None) is None for name in ("class_weight", "categorical_features")
     )
-    if not (isinstance(estimator, GrownModel) and plain):
+    if not (isinstance(estimator, GrownModel) and is_built_in(estimator) and plain):
         return Outside(source, estimator)
     recipe = estimator.tree_settings().resolve(*source.shape, source.n_classes)
     if not isinstance(estimator, BaseForest):

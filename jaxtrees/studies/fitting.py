@@ -14,7 +14,7 @@ from jaxtrees.batching.predictor import Predictor, join
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.columns import Schema
 from jaxtrees.datasets import Labelled
-from jaxtrees.studies.checks import GROWN
+from jaxtrees.studies.checks import GROWN, is_built_in
 from jaxtrees.studies.metrics import Answers
 from jaxtrees.studies.peers import prepare
 from jaxtrees.studies.splits import Split
@@ -47,10 +47,9 @@ def answer(
 
 
 def _can_batch(estimator: Any) -> bool:
-    """A user's subclass may have a `fit` of its own."""
     return (
         isinstance(estimator, GROWN)
-        and type(estimator).__module__.startswith("jaxtrees.")
+        and is_built_in(estimator)
         and estimator.categorical_features is None
         and getattr(estimator, "class_weight", None) is None
         and getattr(estimator, "voting", "soft") == "soft"

@@ -1,6 +1,6 @@
 """Training rows with held-out rows to score them on, from any kind of data."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -8,6 +8,7 @@ from jaxtyping import Int
 
 from jaxtrees.base.context import wide_types
 from jaxtrees.datasets import Data, Generated, Labelled
+from jaxtrees.studies.estimates import Estimate
 
 Rows = Int[np.ndarray, " rows"]
 
@@ -18,6 +19,12 @@ class Folds(NamedTuple):
     table: Labelled
     train: list[Rows]
     test: list[Rows]
+    #: Test rows over training rows if the folds share rows, and otherwise 0.
+    overlap: float = 0.0
+
+    def estimate(self, values: Any) -> Estimate:
+        """The mean of one value per fold, with an error bar that allows for their overlap."""
+        return Estimate(np.asarray(values, float), self.overlap)
 
     @classmethod
     def of(cls, data: Data, count: int, seed: int) -> "Folds":
@@ -29,8 +36,8 @@ class Folds(NamedTuple):
             with wide_types():
                 size = count * (data.n_train + data.n_test)
                 X, y, _ = jax.device_get(data.sample(jax.random.key(seed), (size,)))
-            train, test = np.hsplit(np.arange(size).reshape(count, -1), [data.n_train])
-            return cls(Labelled(X, y, data.classes, data.schema), list(train), list(test))
+            blocks = np.hsplit(np.arange(size).reshape(count, -1), [data.n_train])
+            return cls(Labelled(X, y, data.classes, data.schema), list(blocks[0]), list(blocks[1]))
         table, rng = data.table, np.random.default_rng(seed)
         rows = len(table.y)
         most = rows - -(-rows // count)
@@ -40,9 +47,15 @@ class Folds(NamedTuple):
             raise ValueError(
                 f"data.n_train is {data.n_train}, and {count} folds allow at most {most}."
             )
-        order = rng.permutation(rows)
-        # Dealt out class by class, each fold gets its share of every class.
-        dealt = order if table.classes is None else order[table.y[order].argsort(kind="stable")]
-        held = [rng.permutation(dealt[i::count]) for i in range(count)]
-        rest = [rng.permutation(np.setdiff1d(order, rows))[: data.n_train or most] for rows in held]
-        return cls(table, rest, [rows[: data.n_test] for rows in held])
+        held = deal(rows, None if table.classes is None else table.y, count, rng)
+        rest = [rng.permutation(np.delete(np.arange(rows), own)) for own in held]
+        train = [own[: data.n_train or most] for own in rest]
+        test = [own[: data.n_test] for own in held]
+        return cls(table, train, test, sum(map(len, test)) / sum(map(len, train)))
+
+
+def deal(rows: int, classes: Rows | None, count: int, rng: np.random.Generator) -> list[Rows]:
+    """Shuffle the rows into `count` parts, each with its share of every class."""
+    order = rng.permutation(rows)
+    dealt = order if classes is None else order[classes[order].argsort(kind="stable")]
+    return [rng.permutation(dealt[i::count]) for i in range(count)]

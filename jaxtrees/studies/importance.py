@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 from jaxtrees import analysis
-from jaxtrees.analysis.bags import leaves_rows_out
 from jaxtrees.analysis.groups import resolve
 from jaxtrees.base.arguments import non_negative, whole
 from jaxtrees.datasets import Data
 from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Progress
-from jaxtrees.studies.summaries import mean_and_error
+from jaxtrees.studies.protocol import Findings, Progress
 from jaxtrees.studies.trials import ForestStudy, Trials
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImportanceStudy(ForestStudy):
     """Set three measures of importance side by side, with their spread over folds."""
+
+    reads_oob = True
 
     name: str = "importance"
     n_repeats: int = 5
@@ -27,10 +27,9 @@ class ImportanceStudy(ForestStudy):
 
     def run(
         self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> list[dict[str, Any]]:
+    ) -> Findings:
         """One row per feature or group. The out-of-bag columns are blank if no row is left out."""
         trials = self._setup(data, model, seed)
-        oob = leaves_rows_out(trials.recipe.sampler, trials.constants["n_train"])
         groups: list[list[int]] = []
         found: list[list[np.ndarray]] = []
         for forest, train, test in trials.each(progress):
@@ -43,19 +42,20 @@ class ImportanceStudy(ForestStudy):
             options["random_state"] = forest.random_state
             held_out = analysis.permutation_importance(forest, *test, **options).importances_mean
             inside = np.full(len(names), np.nan)
-            if oob:
+            if trials.out_of_bag:
                 inside = analysis.oob_permutation_importance(forest, *train, **options)[1].mean(1)
             found.append([np.bincount(group, forest.feature_importances_), held_out, inside])
-        return [
+        rows = [
             {
                 **trials.constants,
                 "feature": name,
-                **mean_and_error("impurity", impurity),
-                **mean_and_error("permutation", held_out),
-                **mean_and_error("oob_permutation", inside),
+                "impurity": trials.folds.estimate(impurity),
+                "permutation": trials.folds.estimate(held_out),
+                "oob_permutation": trials.folds.estimate(inside),
             }
             for name, (impurity, held_out, inside) in zip(names, np.transpose(found), strict=True)
         ]
+        return Findings(rows)
 
     def _setup(self, data: Data, model: Model, seed: int) -> Trials:
         whole("study.n_repeats", self.n_repeats, 1)

@@ -10,11 +10,13 @@ from jaxtrees import analysis
 from jaxtrees.analysis.bags import check_leaves_rows_out
 from jaxtrees.datasets import Labelled
 from jaxtrees.estimators.forest import BaseForest
+from jaxtrees.studies.checks import check_trees_predict
 from jaxtrees.studies.fitting import answer
 from jaxtrees.studies.folds import Rows
 from jaxtrees.studies.metrics import Answers
 from jaxtrees.studies.splits import Split
 from jaxtrees.studies.timing import Stopwatch
+from jaxtrees.studies.trials import scoring_out_of_bag
 
 #: A split's place in the list, some answers, and the rows that they are for.
 Judged = Iterator[tuple[int, Answers, Rows]]
@@ -35,7 +37,8 @@ def answer_out_of_bag(
     for place, (train, _) in enumerate(splits):
         X, y = table.features(train), table.y[train]
         with watch.running():
-            forest = clone(estimator).set_params(random_state=seed).fit(X, y)
+            forest = scoring_out_of_bag(clone(estimator).set_params(random_state=seed)).fit(X, y)
+        check_trees_predict(forest, X)
         found = analysis.out_of_bag(forest, X, y)
         outputs = found.prediction
         if table.classes is not None:

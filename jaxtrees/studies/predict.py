@@ -1,6 +1,10 @@
 """Apply a saved model to the rows of a file."""
 
-from dataclasses import dataclass
+import json
+import shlex
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import jaxtrees
-from jaxtrees.columns import NEW_LEVEL
+from jaxtrees.columns import NEW_LEVEL, Column
 from jaxtrees.datasets import Data, File
 from jaxtrees.datasets.tables import as_classes
 from jaxtrees.datasets.values import listed
@@ -72,27 +76,69 @@ class PredictStudy:
 
     def read(self, data: File) -> pd.DataFrame:
         """The model's columns, and the target if there is one."""
-        columns = self.estimator.schema_.columns
-        names = [column.name for column in columns]
+        names = list(self._columns)
         data.require(names, data.raw)
         for name in {*listed(data.target), *listed(data.drop)} & set(names):
             raise ValueError(f"The model needs {name!r}, so it cannot be dropped or be the target.")
-        levels = {column.name: column.levels for column in columns}
-        levels |= dict.fromkeys(listed(data.target), tuple(getattr(self.estimator, "classes_", ())))
-        # These rows may hold only those levels that look like numbers.
-        text = [name for name in levels if any(isinstance(level, str) for level in levels[name])]
-        frame = data.typed(data.raw[[name for name in levels if name not in text]])
-        for name in text:
-            frame[name] = data.as_known_levels(name, levels[name])
-        for column in columns:
-            cells = frame[column.name].dropna()
-            if column.kind == "number" and pd.api.types.infer_dtype(cells) == "string":
-                row = cells.index[np.argmax(pd.to_numeric(cells, errors="coerce").isna())]
+        return pd.DataFrame(
+            {name: self._column(data, name) for name in names + listed(data.target)}
+        )
+
+    def notation_for(self, data: File, untyped: list[str]) -> dict[str, Any]:
+        """The values that these keys take from the way that the training file was read.
+
+        A file of the training file's form takes them all. Another takes none, and is refused if
+        they would give any of its cells another value.
+        """
+        stored = getattr(self.estimator, "reading_", data.notation)
+        keys = {key: stored[key] for key in untyped if stored[key] != data.notation[key]}
+        if (both := data.notation | keys)["decimal"] == both["thousands"]:
+            # The one that was typed has taken the other's mark.
+            keys = {key: keys[key] for key in keys if key not in ("decimal", "thousands")}
+        if not keys or stored["form"] == data.form:
+            return keys
+        usual = self.read(data)
+        # Keys that cannot read a column at all leave no doubt, but its blanks may still.
+        for changed in (keys, {key: keys[key] for key in keys if key == "blanks"}):
+            if found := self._first_difference(usual, replace(data, **changed)):
+                name, row = found
+                was, plain = (_as_typed(changed, values) for values in (changed, data.notation))
                 raise ValueError(
-                    f"{data.path}, column {column.name!r}, row {row}: {cells[row]!r} is not a "
-                    "number, as this column's cells were in training."
+                    f"{data.path}, column {name!r}, row {row}: '{data.raw.at[row, name]}' has two "
+                    f"readings. The training file was {stored['form']}, read with {was}, and this "
+                    f"one is {data.form}. Add that to read it alike, or else {plain}."
                 )
-        return frame[list(levels)]
+        return {}
+
+    def _first_difference(self, frame: pd.DataFrame, data: File) -> tuple[str, Any] | None:
+        """The column and row of a cell that `data` reads as another value than `frame` holds."""
+        for name in frame.columns:
+            with suppress(ValueError):
+                own, other = frame[name].astype(object), self._column(data, name).astype(object)
+                differs = (own.isna() != other.isna()) | (own.fillna(0) != other.fillna(0))
+                if differs.any():
+                    return name, differs.idxmax()
+        return None
+
+    @cached_property
+    def _columns(self) -> dict[str, Column]:
+        return {column.name: column for column in self.estimator.schema_.columns}
+
+    def _column(self, data: File, name: str) -> pd.Series:
+        column = self._columns.get(name)
+        levels = column.levels if column else tuple(getattr(self.estimator, "classes_", ()))
+        # These rows may hold only those levels that look like numbers.
+        if any(isinstance(level, str) for level in levels):
+            return data.as_known_levels(name, levels)
+        typed = data.typed(data.raw[[name]])[name]
+        cells = typed.dropna()
+        if column and column.kind == "number" and pd.api.types.infer_dtype(cells) == "string":
+            row = cells.index[np.argmax(pd.to_numeric(cells, errors="coerce").isna())]
+            raise ValueError(
+                f"{data.path}, column {name!r}, row {row}: {cells[row]!r} is not a number, as "
+                "this column's cells were in training."
+            )
+        return typed
 
     def _examples(self, data: Data) -> tuple[pd.DataFrame, pd.Series | None]:
         if not isinstance(data, File):
@@ -101,3 +147,7 @@ class PredictStudy:
             raise ValueError("study=predict takes every row, and no data.n_train or data.n_test.")
         frame = self.read(data)
         return frame, None if data.target is None else data.complete(frame.pop(str(data.target)))
+
+
+def _as_typed(keys: Iterable[str], values: dict[str, Any]) -> str:
+    return " ".join(f"data.{key}={shlex.quote(json.dumps(values[key]))}" for key in keys)

@@ -1,9 +1,10 @@
 """What the command needs from a study."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from jaxtrees.datasets import Data
+from jaxtrees.studies.estimates import Estimate
 from jaxtrees.studies.models import Model
 
 #: Is told how many steps are done, and of how many.
@@ -11,12 +12,29 @@ Progress = Callable[[int, int], None]
 
 
 class Findings(list[dict[str, Any]]):
-    """Result rows that come with files. A study that has none returns a plain list."""
+    """Result rows, with the values behind their error bars and any files."""
 
-    def __init__(self, rows: list[dict[str, Any]], files: dict[str, Any]) -> None:
-        super().__init__(rows)
+    def __init__(self, rows: list[dict[str, Any]], files: dict[str, Any] | None = None) -> None:
         #: A DataFrame or a fitted estimator for each file name.
-        self.files = files
+        self.files = files or {}
+        #: The columns of each row that have an error bar.
+        self.estimates = [
+            {name: value for name, value in row.items() if isinstance(value, Estimate)}
+            for row in rows
+        ]
+        super().__init__(dict(_columns(row)) for row in rows)
+
+
+def _columns(row: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    rounds = set()
+    for name, value in row.items():
+        if isinstance(value, Estimate):
+            yield from [(name, value.mean), (f"{name}_se", value.error)]
+            rounds.add(len(value.counted))
+        else:
+            yield name, value
+    if rounds:
+        yield "n_rounds", min(rounds - {0}, default=0)
 
 
 class Study(Protocol):

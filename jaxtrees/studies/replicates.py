@@ -1,12 +1,12 @@
-"""Fixed test points, and rounds of training sets that are independent within each round."""
+"""Independent rounds, each with its own test points and training sets that share no row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float, Shaped
+from jaxtyping import Array, Float, Int, Shaped
 
 from jaxtrees.base.runtime import kernel
 from jaxtrees.batching.training import TrainingSets
@@ -25,9 +25,7 @@ class Points(NamedTuple):
 
     X: Float[np.ndarray, "points features"]
     #: The true function if it is known. Otherwise the targets, or one indicator per class.
-    target: Float[np.ndarray, "points *classes"]
-    #: The variance of the noise, if `target` is the true function.
-    noise: float | None
+    target: Float[np.ndarray, "points outputs"]
 
 
 @dataclass(frozen=True)
@@ -47,12 +45,19 @@ class Draws:
         """The rows and features of a training set."""
         return self.data.n_train, self.data.n_features
 
-    @cached_property
-    def test(self) -> Points:
-        X, y, truth = jax.device_get(_sample(self.data, (self.data.n_test,), self.seed, 0))
-        if self.n_classes is not None:
-            return Points(X, np.eye(self.n_classes)[y], None)
-        return Points(X, truth, self.data.deviation**2)
+    @property
+    def n_test(self) -> int:
+        return self.data.n_test
+
+    @property
+    def noise(self) -> float | None:
+        """The variance of the noise, if test points come with the true function."""
+        return self.data.deviation**2 if self.n_classes is None else None
+
+    def test(self, round_: int) -> Points:
+        """The points at which a round's models are compared."""
+        X, y, truth = jax.device_get(_sample(self.data, (self.n_test,), self.seed, 2 * round_))
+        return Points(X, truth[:, None] if self.n_classes is None else np.eye(self.n_classes)[y])
 
     @property
     def schema(self) -> Schema:
@@ -61,7 +66,8 @@ class Draws:
     def arrays(self, rounds: range) -> Arrays:
         """The training sets of some rounds, in order."""
         shape = (self.sets_per_round, self.data.n_train)
-        X, y, _ = zip(*(_sample(self.data, shape, self.seed, 1 + r) for r in rounds), strict=True)
+        drawn = [_sample(self.data, shape, self.seed, 2 * r + 1) for r in rounds]
+        X, y, _ = zip(*drawn, strict=True)
         return np.concatenate(X), np.concatenate(y)
 
     def sets(self, rounds: range) -> TrainingSets:
@@ -86,6 +92,7 @@ class Partitions:
     sets_per_round: int
     n_train: int
     n_test: int
+    noise = None
 
     @property
     def n_classes(self) -> int | None:
@@ -97,22 +104,27 @@ class Partitions:
         return self.n_train, self.table.X.shape[1]
 
     @cached_property
-    def _order(self) -> Shaped[np.ndarray, " rows"]:
-        return np.random.default_rng([self.seed, 0]).permutation(len(self.table.y))
-
-    @cached_property
     def _traits(self) -> Traits:
         return TrainingSets.rank(
             self.table.X[None], self.table.y[None], levels=self.table.schema.levels
         ).traits
 
-    @cached_property
-    def test(self) -> Points:
-        rows = self._order[: self.n_test]
-        y = self.table.y[rows]
+    def _test_rows(self, round_: int) -> Int[np.ndarray, " points"]:
+        rng = np.random.default_rng([self.seed, round_, 2])
+        return rng.choice(len(self.table.y), self.n_test, replace=False)
+
+    def _training_rows(self, round_: int) -> Int[np.ndarray, "sets rows"]:
+        rest = np.delete(np.arange(len(self.table.y)), self._test_rows(round_))
+        rng = np.random.default_rng([self.seed, round_, 3])
+        return rng.choice(rest, (self.sets_per_round, self.n_train), replace=False)
+
+    def test(self, round_: int) -> Points:
+        """The rows at which a round's models are compared. None of them trains on these."""
+        rows = self._test_rows(round_)
+        y = self.table.y[rows, None]
         if self.n_classes is not None:
-            y = (y[:, None] == np.arange(self.n_classes)).astype(np.float64)
-        return Points(self.table.X[rows], y, None)
+            y = (y == np.arange(self.n_classes)).astype(np.float64)
+        return Points(self.table.X[rows], y)
 
     @property
     def schema(self) -> Schema:
@@ -120,17 +132,14 @@ class Partitions:
 
     def arrays(self, rounds: range) -> Arrays:
         """The training sets of some rounds, in order."""
-        pool, shape = self._order[self.n_test :], (self.sets_per_round, self.n_train)
-        rows = np.concatenate(
-            [np.random.default_rng([self.seed, 1 + r]).choice(pool, shape, False) for r in rounds]
-        )
+        rows = np.concatenate([self._training_rows(r) for r in rounds])
         return self.table.X[rows], self.table.y[rows]
 
     def sets(self, rounds: range) -> TrainingSets:
         """The same, ranked."""
         # What holds for the whole table holds for every part, and compiles once for them all.
-        sets = TrainingSets.rank(*self.arrays(rounds), levels=self.schema.levels)
-        return replace(sets, traits=self._traits)
+        X, y = self.arrays(rounds)
+        return TrainingSets.rank(X, y, levels=self.schema.levels, traits=self._traits)
 
 
 Source = Draws | Partitions

@@ -14,7 +14,7 @@ from jaxtrees.estimators.selector import MutualInfoSelector
 from jaxtrees.information.selection import check_method
 from jaxtrees.studies.folds import Folds, Rows
 from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Progress
+from jaxtrees.studies.protocol import Findings, Progress
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,7 @@ class SelectionStudy:
 
     def run(
         self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> list[dict[str, Any]]:
+    ) -> Findings:
         """One row per rank. Those in `kept_counts` have a held-out score."""
         folds, estimator = self._setup(data, model, seed)
         table = folds.table
@@ -62,7 +62,7 @@ class SelectionStudy:
         rows = np.unique(np.concatenate(folds.train))
         selector.fit(table.X[rows], table.y[rows])
         metric = "mse" if table.classes is None else "accuracy"
-        return [
+        found = [
             {
                 "n_kept": rank,
                 "n_train": len(folds.train[0]),
@@ -70,11 +70,11 @@ class SelectionStudy:
                 "score": selector.scores_[j],
                 "mutual_information": selector.mutual_info_[j],
                 "p_value": selector.pvalues_[j],
-                metric: np.mean(values := scores.get(rank, [np.nan, np.nan])),
-                f"{metric}_se": np.std(values, ddof=1) / len(values) ** 0.5,
+                metric: folds.estimate(scores.get(rank, [])),
             }
             for rank, j in enumerate(selector.order_, 1)
         ]
+        return Findings(found)
 
     def _setup(self, data: Data, model: Model, seed: int) -> tuple[Folds, Any]:
         check_method("study.method", self.method)

@@ -59,8 +59,3 @@ def summarise(
                 means = segments.cumsum(0) / counts[:, None, None]
                 spread = (squares / trees - np.square(means[-1] - first).sum()) / len(first)
                 yield Summary(means, spread, logs / trees if smoothing else None)
-
-
-def mean_and_error(name: str, values: Float[np.ndarray, " samples"]) -> dict[str, float]:
-    """A column for the mean of independent values, and one for its standard error."""
-    return {name: values.mean(), f"{name}_se": values.std(ddof=1) / len(values) ** 0.5}

@@ -8,16 +8,23 @@ import numpy as np
 from jaxtyping import Float, Shaped
 from sklearn.base import clone
 
-from jaxtrees.analysis.bags import check_leaves_rows_out
+from jaxtrees.analysis.bags import check_leaves_rows_out, leaves_rows_out
 from jaxtrees.base.arguments import whole
 from jaxtrees.datasets import Data
 from jaxtrees.engine.settings import Recipe
 from jaxtrees.estimators.forest import BaseForest
+from jaxtrees.studies.checks import check_trees_predict
 from jaxtrees.studies.folds import Folds
 from jaxtrees.studies.models import Model
 from jaxtrees.studies.protocol import Progress
 
 Sample = tuple[Float[np.ndarray, "rows features"], Shaped[np.ndarray, " rows"]]
+
+
+def scoring_out_of_bag(forest: Any) -> Any:
+    """Class weights can put a class in every bag, unless the forest is set to score its rows."""
+    weighted = getattr(forest, "class_weight", None) is not None
+    return forest.set_params(oob_score=True) if weighted else forest
 
 
 class Trial(NamedTuple):
@@ -36,6 +43,8 @@ class Trials:
     forest: BaseForest
     recipe: Recipe
     seed: int
+    #: Whether the study reads the trees' out-of-bag rows.
+    out_of_bag: bool
 
     @classmethod
     def of(cls, study: "ForestStudy", data: Data, model: Model, seed: int) -> "Trials":
@@ -54,7 +63,9 @@ class Trials:
         recipe = forest.tree_settings().resolve(rows, folds.table.X.shape[1], n_classes)
         if study.needs_oob:
             check_leaves_rows_out(recipe.sampler, rows)
-        return cls(folds, forest, recipe, seed)
+        return cls(
+            folds, forest, recipe, seed, study.reads_oob and leaves_rows_out(recipe.sampler, rows)
+        )
 
     @property
     def constants(self) -> dict[str, Any]:
@@ -77,7 +88,11 @@ class Trials:
             random_state=seed, categorical_features=schema.levels > 0
         )
         train, test = self.folds.train[fold], self.folds.test[fold]
-        return Trial(forest.fit(X[train], y[train]), (X[train], y[train]), (X[test], y[test]))
+        if self.out_of_bag:
+            forest = scoring_out_of_bag(forest)
+        forest.fit(X[train], y[train])
+        check_trees_predict(forest, X[test])
+        return Trial(forest, (X[train], y[train]), (X[test], y[test]))
 
     def each(self, progress: Progress) -> Iterator[Trial]:
         """Fit fold after fold."""
@@ -90,7 +105,8 @@ class Trials:
 class ForestStudy:
     """What the studies share. One with further keys or needs checks them in its own `_setup`."""
 
-    #: Whether the study cannot do without out-of-bag rows.
+    #: Whether the study reads out-of-bag rows if there are any, and whether it needs them.
+    reads_oob: ClassVar[bool] = False
     needs_oob: ClassVar[bool] = False
 
     name: str

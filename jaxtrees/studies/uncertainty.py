@@ -1,16 +1,21 @@
 """Error bars on one forest's predictions, and ρ at its training size. See docs/analysis.md."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from jaxtrees import analysis
 from jaxtrees.analysis.jackknife import check_bootstrap
 from jaxtrees.datasets import Data
-from jaxtrees.studies.models import Model
+from jaxtrees.studies.models import DEFAULT, Model
 from jaxtrees.studies.protocol import Progress
 from jaxtrees.studies.trials import ForestStudy, Trials
+
+#: The trees must outnumber the training rows, so the forest grows with the square of the rows.
+#: Unless it is told otherwise the study takes the first many, and refuses more than the second.
+_USUAL_ROWS, _MOST_ROWS = 5000, 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +23,7 @@ class UncertaintyStudy(ForestStudy):
     """Apply the infinitesimal jackknife to one bootstrap forest."""
 
     name: str = "uncertainty"
-    #: One of this many folds of a table is held out, and the forest gets all the rest.
+    #: One of this many folds of a table is held out, and the forest trains on the rest.
     folds: int = 10
 
     def run(
@@ -45,7 +50,23 @@ class UncertaintyStudy(ForestStudy):
 
     def _setup(self, data: Data, model: Model, seed: int) -> Trials:
         trials = super()._setup(data, model, seed)
+        if model.params.get("n_estimators", DEFAULT) == DEFAULT:
+            trials = _with_enough_trees(trials, data.n_train)
         weighted = getattr(trials.forest, "class_weight", None) is not None
         rows, trees = trials.constants["n_train"], trials.forest.n_estimators
         check_bootstrap(trials.recipe.sampler, rows, trees, weighted)
         return trials
+
+
+def _with_enough_trees(trials: Trials, n_train: int | None) -> Trials:
+    """As many trees as training rows, and up to five times as many where they are cheap."""
+    train = [rows[: n_train or _USUAL_ROWS] for rows in trials.folds.train]
+    rows = len(train[0])
+    if rows > _MOST_ROWS:
+        raise ValueError(
+            f"The jackknife needs a tree for each of the {rows:,} training rows, which would take "
+            f"too much memory. Set data.n_train to at most {_MOST_ROWS:,}, or model.n_estimators."
+        )
+    trees = max(rows, min(5 * rows, _USUAL_ROWS), 100)
+    forest = clone(trials.forest).set_params(n_estimators=trees)
+    return replace(trials, folds=trials.folds._replace(train=train), forest=forest)

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from jaxtrees.analysis.variance import VarianceComponents, components_from_rounds
+from jaxtrees.analysis.variance import floor_and_tree_variance
 from jaxtrees.base.arguments import whole
 from jaxtrees.datasets import Data
 from jaxtrees.studies.ensembles import Ensembles, ensembles_of
+from jaxtrees.studies.estimates import Estimate, ratio
 from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Progress
-from jaxtrees.studies.replicates import replicates_of
-from jaxtrees.studies.summaries import Summary, mean_and_error
+from jaxtrees.studies.protocol import Findings, Progress
+from jaxtrees.studies.replicates import Points, replicates_of
+from jaxtrees.studies.summaries import Summary
 
 
 class _Round(NamedTuple):
@@ -48,7 +49,7 @@ class VarianceStudy:
 
     def run(
         self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> list[dict[str, Any]]:
+    ) -> Findings:
         """One row per tree count, or per round of a staged model."""
         models = self._setup(data, model, seed)
         checks = self.check_replicates or max(self.replicates // 3, min(self.replicates, 100))
@@ -57,7 +58,7 @@ class VarianceStudy:
         for result in models.rounds(total, seed, partial(_measure, models)):
             rounds.append(result)
             progress(len(rounds), total)
-        return _rows(models, _Round(*map(np.array, zip(*rounds, strict=True))), main)
+        return Findings(_rows(models, _Round(*map(np.array, zip(*rounds, strict=True))), main))
 
     def _setup(self, data: Data, model: Model, seed: int) -> Ensembles:
         whole("study.replicates", self.replicates, 4)
@@ -67,10 +68,10 @@ class VarianceStudy:
         return ensembles_of(model.build(source.n_classes is not None), source)
 
 
-def _measure(models: Ensembles, forests: list[Summary]) -> _Round:
-    test, trees = models.source.test, models.members
+def _measure(models: Ensembles, forests: list[Summary], test: Points) -> _Round:
+    target, trees = test.target, models.members
     points, means = len(test.X), np.stack([forest.means for forest in forests])
-    target, spread = test.target.reshape(points, -1), np.mean([f.spread for f in forests])
+    spread = np.mean([forest.spread for forest in forests])
     return _Round(
         between=means.var(0, ddof=1).sum((1, 2)) / points,
         error=np.square(means - target).sum((0, 2, 3)) / (len(forests) * points),
@@ -81,29 +82,30 @@ def _measure(models: Ensembles, forests: list[Summary]) -> _Round:
 
 def _rows(models: Ensembles, rounds: _Round, main: int) -> list[dict[str, Any]]:
     """The first `main` rounds give the law. The others check it, so the check is not circular."""
-    source, trees, noise = models.source, models.members, models.source.test.noise
-    between, within = rounds.between[:main, -1], rounds.within[:main]
+    source, trees, noise = models.source, models.members, models.source.noise
+    is_main = np.arange(len(rounds.error)) < main
+    between = np.where(is_main, rounds.between[:, -1], np.nan)
+    floor, tree_variance = floor_and_tree_variance(between, rounds.within, trees)
     # A forest's expected squared error is the squared bias plus its variance.
-    bias2 = rounds.error - rounds.between
+    bias2, measured = rounds.error - rounds.between, rounds.between
     if trees > 1:
-        law, measured = components_from_rounds(between, within, trees), rounds.between[main:]
         # A mean has the bias of each of its members, and the whole forest measures it best.
-        bias2[:] = bias2[:, -1:]
-    else:
-        law, measured = VarianceComponents(*[np.nan] * 6), rounds.between
+        bias2[:], measured = bias2[:, -1:], np.where(is_main[:, None], np.nan, measured)
     return [
         {
             "n_trees": int(count),
             "n_train": source.shape[0],
-            "n_test": len(source.test.X),
+            "n_test": source.n_test,
             "features_per_node": models.features_per_node,
-            **law._asdict(),
-            **mean_and_error("bias2", bias2[:, i] * (np.nan if noise is None else 1)),
-            **mean_and_error("bias2_plus_noise", bias2[:, i] + (noise or 0)),
-            **mean_and_error("variance", measured[:, i]),
-            **mean_and_error("variance_predicted", between + within * (1 / count - 1 / trees)),
-            **mean_and_error("mse", rounds.error[:, i] + (noise or 0)),
-            **(mean_and_error("error_rate", rounds.wrong[:, i]) if source.n_classes else {}),
+            "rho": ratio(floor, tree_variance),
+            "tree_variance": Estimate(tree_variance),
+            "floor": Estimate(floor),
+            "bias2": Estimate(bias2[:, i] * (np.nan if noise is None else 1)),
+            "bias2_plus_noise": Estimate(bias2[:, i] + (noise or 0)),
+            "variance": Estimate(measured[:, i]),
+            "variance_predicted": Estimate(floor + rounds.within / count),
+            "mse": Estimate(rounds.error[:, i] + (noise or 0)),
+            **({"error_rate": Estimate(rounds.wrong[:, i])} if source.n_classes else {}),
         }
         for i, count in enumerate(models.counts)
     ]

@@ -3,8 +3,6 @@
 import datetime as dt
 import decimal
 import json
-import os
-import uuid
 import zipfile
 import zlib
 from dataclasses import fields, is_dataclass
@@ -13,6 +11,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from jaxtrees.base.files import replacing
 
 FORMAT = 1
 _HEADER = "jaxtrees.json"
@@ -32,21 +32,17 @@ def write(path: Path, content: Any, records: dict[str, type]) -> None:
     """Replace the file whole or not at all. `records` names the classes that `content` may hold."""
     arrays: list[np.ndarray] = []
     header = json.dumps({"format": FORMAT, "content": _encode(content, records, arrays)})
-    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
-        with draft.open("wb") as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                archive.writestr(_HEADER, header)
-                for index, array in enumerate(arrays):
-                    with archive.open(f"{index}.npy", "w", force_zip64=True) as member:
-                        np.lib.format.write_array(member, array, allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        with (
+            replacing(path) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            archive.writestr(_HEADER, header)
+            for index, array in enumerate(arrays):
+                with archive.open(f"{index}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, array, allow_pickle=False)
     except OSError as error:
         raise OSError(error.errno, f"Cannot save the model: {error.strerror}", str(path)) from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def read(path: Path, records: dict[str, type]) -> Any:

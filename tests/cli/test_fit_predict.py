@@ -75,4 +75,76 @@ def test_levels_match_however_a_program_spells_them(jaxtrees):
     for cell, message in [("7", "no '7', but it had '07'"), ("NA", "'NA' was a level")]:
         Path("new.csv").write_text(f"störe,open\n{cell},TRUE\n")
         with pytest.raises(SystemExit, match=f"'störe', row 2: .*{message}"):
-            jaxtrees(PREDICT)
+            jaxtrees(f"{PREDICT} data.blanks=null")
+
+
+@pytest.mark.parametrize(
+    ("cells", "keys"),
+    [
+        (["1.100", "2.200", "300", "400"], "data.decimal=, data.thousands=."),
+        (["1,5", "2,5", "0,3", "0,4"], "data.decimal=,"),
+        (["-999", "-999", "-5000", "3"], "data.blanks=-999"),
+        (["02/01/2024", "03/01/2024", "01/02/2024", "01/03/2024"], "data.date_format=%d/%m/%Y"),
+    ],
+)
+def test_the_model_remembers_how_its_file_was_read(jaxtrees, cells, keys):
+    frame = pd.DataFrame({"x": cells * 10, "y": list("aabb") * 10})
+    for name in ("train.csv", "new.csv"):
+        frame.to_csv(name, sep=";", index=False)
+    jaxtrees(f"{FIT} {keys}", "fit")
+    assert jaxtrees(f"{PREDICT} data.target=y")["accuracy"].item() == 1
+    frame.to_csv("new.csv", sep="\t", index=False)
+    with pytest.raises(SystemExit, match="column 'x', row 2"):
+        jaxtrees(f"{PREDICT} data.target=y")
+    assert jaxtrees(f"{PREDICT} data.target=y {keys}")["accuracy"].item() == 1
+
+
+def test_another_file_needs_keys_only_if_it_has_two_readings(jaxtrees):
+    Path("train.csv").write_text("x;y\n" + "1,5;a\n-999;b\n3,5;c\n" * 10)
+    jaxtrees(f"{FIT} data.decimal=, data.blanks=-999", "fit")
+    Path("new.csv").write_text("x,y\n1.5,a\n3.5,c\n")
+    assert jaxtrees(f"{PREDICT} data.target=y")["accuracy"].item() == 1
+    pd.DataFrame({"x": [1.5, -999], "y": ["a", "b"]}).to_parquet("new.parquet")
+    parquet = f"{PREDICT} data.target=y data.path=new.parquet"
+    with pytest.raises(SystemExit, match=r"row 3.*two readings.*data\.blanks=-999"):
+        jaxtrees(parquet)
+    assert jaxtrees(f"{parquet} data.blanks=-999")["accuracy"].item() == 1
+    assert jaxtrees(f"{parquet} data.blanks=null")["accuracy"].item() == 0.5
+
+
+def test_one_column_that_fits_one_reading_does_not_hide_its_blanks(jaxtrees):
+    Path("train.csv").write_text("x;y\n" + "1,5;a\n-999;b\n3,5;c\n" * 10)
+    jaxtrees(f"{FIT} data.decimal=, data.blanks=-999", "fit")
+    Path("new.csv").write_text("x,y\n1.5,a\n-999,b\n")
+    with pytest.raises(SystemExit, match=r"row 3.*two readings"):
+        jaxtrees(PREDICT)
+
+
+@pytest.mark.parametrize("model", ["forest", "tree", "boosting", "adaboost"])
+def test_importance_is_measured_on_held_out_rows(jaxtrees, rng, model):
+    y = rng.integers(0, 2, 1000)
+    columns = {"noise": rng.normal(size=1000), "row": range(1000)}
+    columns |= {"flag": np.where(rng.random(1000) < 0.7, y, 1 - y), "y": y}
+    pd.DataFrame(columns).to_csv("train.csv", index=False)
+    table = jaxtrees(f"study=fit model={model} data=file data.path=train.csv data.target=y")
+    table = table.set_index("feature")
+    assert table["importance"].idxmax() == "flag"
+    np.testing.assert_allclose(table["impurity"], load("out/files/model.npz").feature_importances_)
+    if model == "forest":
+        assert table["impurity"].idxmin() == "flag"
+
+
+@pytest.mark.parametrize(("values", "task"), [(10, "classification"), (31, "regression")])
+def test_counts_are_not_taken_for_classes(jaxtrees, values, task):
+    def write(values):
+        frame = pd.DataFrame({"x": range(100), "y": np.arange(100) % values})
+        frame.to_csv("train.csv", index=False)
+        frame.to_csv("new.csv", index=False)
+
+    write(values)
+    assert jaxtrees(FIT)["task"].item() == task
+    write(26)
+    with pytest.raises(SystemExit, match=r"26 different whole numbers.*data\.task=regression"):
+        jaxtrees(FIT)
+    assert jaxtrees(f"{FIT} data.task={task}", "fit")["task"].item() == task
+    assert jaxtrees(f"{PREDICT} data.target=y")["n_test"].item() == 100

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
+from jaxtrees import GradientBoostingRegressor, RandomForestRegressor
 from jaxtrees.analysis import variance_components
 from jaxtrees.datasets import Bundled, Generated
-from jaxtrees.studies import Model, VarianceStudy
+from jaxtrees.studies import DecompositionStudy, Model, OutOfBagStudy, VarianceStudy
 from jaxtrees.studies.replicates import replicates_of
 
 ESL = Generated(name="esl_linear", n_train=100, n_test=2000, n_features=50, noise=1.0)
@@ -44,22 +45,32 @@ def test_values_measured_with_scikit_learn(data, max_features, rho, tree_varianc
         assert row["mse"] == pytest.approx(row["bias2"] + data.noise**2 + row["variance"], rel=0.05)
 
 
-def test_error_bars_match_the_spread_between_runs():
-    rows = [run(LOUPPE, 100, seed, max_features=5)[-1] for seed in range(16)]
-    spread = np.std([row["rho"] for row in rows], ddof=1)
-    assert 0.6 < np.mean([row["rho_se"] for row in rows]) / spread < 1.6
+@pytest.mark.parametrize("data", [LOUPPE, Bundled(name="iris", n_train=30)], ids=lambda d: d.name)
+def test_error_bars_match_the_spread_between_seeds(data):
+    found = []
+    for seed in range(40):
+        first, second = (run(data, 40, seed, max_features=m).estimates[-1] for m in (1, 4))
+        found.append(
+            [*first.values(), *(first[name].minus(second[name]) for name in ("rho", "mse"))]
+        )
+    for name, estimates in zip(
+        [*first, "paired rho", "paired mse"], zip(*found, strict=True), strict=True
+    ):
+        means, errors = np.transpose([(estimate.mean, estimate.error) for estimate in estimates])
+        if name != "bias2" or data is LOUPPE:
+            assert 0.7 < means.std(ddof=1) / np.sqrt(np.mean(errors**2)) < 1.4, name
 
 
 def test_classification_agrees_with_a_scikit_learn_loop():
     data = Bundled(name="iris", n_train=30)
-    source, (X, y, *_) = replicates_of(data, 600, 0), data.table
-    pool, rng, rounds = source._order[source.n_test :], np.random.default_rng(1), []
+    (X, y, *_), rng, rounds = data.table, np.random.default_rng(1), []
     for seed in range(100):
+        test, *sets = rng.permutation(150).reshape(5, 30)
         forests = [
             RandomForestClassifier(8, random_state=4 * seed + i).fit(X[rows], y[rows])
-            for i, rows in enumerate(rng.choice(pool, (4, 30), False))
+            for i, rows in enumerate(sets)
         ]
-        P = [[tree.predict_proba(source.test.X) for tree in forest] for forest in forests]
+        P = [[tree.predict_proba(X[test]) for tree in forest] for forest in forests]
         rounds.append(variance_components(P)[1:3])
     row = run(data, 600)[-1]
     for name, values in zip(("tree_variance", "floor"), np.transpose(rounds), strict=True):
@@ -72,8 +83,10 @@ def test_a_tables_sets_and_test_points_share_no_row():
     data = Bundled(name="diabetes")
     source = replicates_of(data, 100, 0)
     assert (source.n_test, source.n_train, source.sets_per_round) == (88, 177, 2)
-    targets = np.asarray(source.sets(range(1)).table.y).reshape(2, -1)[:, :177]
-    assert sorted([*targets.flat, *source.test.target]) == sorted(data.table.y)
+    for index in range(2):
+        targets = np.asarray(source.sets(range(index, index + 1)).table.y).reshape(2, -1)[:, :177]
+        assert sorted([*targets.flat, *source.test(index).target.flat]) == sorted(data.table.y)
+    assert set(source.test(0).target.flat) != set(source.test(1).target.flat)
 
 
 def test_more_rows_than_two_disjoint_sets_allow():
@@ -103,7 +116,7 @@ def test_memory_does_not_follow_replicates_or_trees():
 
 def test_class_weights_are_not_ignored():
     data = Bundled(name="iris", n_train=30)
-    plain, weighted = (run(data, 4, n_estimators=4, class_weight=w)[-1] for w in (None, {0: 1000}))
+    plain, weighted = (run(data, 12, n_estimators=4, class_weight=w)[-1] for w in (None, {0: 1000}))
     assert weighted["mse"] > 2 * plain["mse"]
     assert np.isfinite(weighted["rho"])
 
@@ -116,3 +129,34 @@ def test_boosting_has_variance_by_round_and_no_rho():
     assert rows[-1]["variance"] > rows[0]["variance"]
     assert rows[-1]["bias2"] < rows[0]["bias2"]
     assert np.isnan(rows[-1]["rho"])
+
+
+class ShiftedFit(RandomForestRegressor):
+    def fit(self, X, y):
+        return super().fit(X, y + 100)
+
+
+class ShiftedForest(RandomForestRegressor):
+    def predict(self, X):
+        return super().predict(X) + 100
+
+
+class ShiftedBoosting(GradientBoostingRegressor):
+    def predict(self, X):
+        return super().predict(X) + 100
+
+
+def external(kind):
+    return Model("external", {"_target_": f"{__name__}.{kind.__name__}", "n_estimators": 4})
+
+
+@pytest.mark.parametrize("kind", [ShiftedFit, ShiftedForest, ShiftedBoosting])
+def test_a_subclass_is_fitted_and_asked_through_its_own_methods(kind):
+    mse = VarianceStudy(replicates=4).run(LOUPPE, external(kind))[-1]["mse"]
+    loss = DecompositionStudy(replicates=4).run(LOUPPE, external(kind))[0]["loss"]
+    assert [mse, loss] == pytest.approx([10_000] * 2, rel=0.02)
+
+
+def test_a_study_of_the_trees_refuses_a_forest_that_predicts_otherwise():
+    with pytest.raises(ValueError, match="other than the mean of its trees"):
+        OutOfBagStudy().run(LOUPPE, external(ShiftedForest))

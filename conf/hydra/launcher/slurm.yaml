@@ -6,3 +6,4 @@ mem_gb: 16
 partition: null
 gpus_per_node: null
 array_parallelism: 32
+submitit_folder: ${out}/.submitit/%j
