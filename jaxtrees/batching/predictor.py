@@ -139,29 +139,42 @@ class Predictor:
 
         return np.concatenate(_map_blocks(mean_of, X, threads, sum(self._classes)))
 
-    def leaves(self, X: Rows, threads: int = 1) -> Iterator[Int[np.ndarray, "trees rows"]]:
+    def leaves(
+        self, X: Rows, threads: int = 1, trees: range | None = None
+    ) -> Iterator[Int[np.ndarray, "trees rows"]]:
         """The leaf that each row reaches in each tree, counted from the left, in runs of trees."""
-        for window in self.windows(X):
+        for window in self.windows(X, trees):
             blocks = _map_blocks(partial(_window_leaves, window), X, threads)
             yield blocks[0] if len(blocks) == 1 else np.concatenate(blocks, 1)
 
-    def values(self, X: Rows, threads: int = 1) -> Iterator[Float[np.ndarray, "trees rows *c"]]:
-        """Each tree's own prediction, in runs of trees."""
-        start = np.asarray(self.forest.bounds)[:-1, None]
+    def values(
+        self, X: Rows, threads: int = 1, trees: range | None = None
+    ) -> Iterator[Float[np.ndarray, "trees rows *classes"]]:
+        """Each tree's own prediction, in runs of trees. `trees` picks some of them."""
+        start = np.asarray(self.forest.bounds)[trees.start if trees else 0 : -1, None]
         step = max(_VALUES // max(len(X), 1), 1)
-        for window in self.leaves(X, threads):
+        for window in self.leaves(X, threads, trees):
             for leaf in np.split(window, range(step, len(window), step)):
                 yield np.take(self.forest.slots.value, leaf + start[: len(leaf)], axis=0)
                 start = start[len(leaf) :]
 
-    def windows(self, X: Rows) -> list[Stack]:
-        """The trees on the device, in runs, set up for rows like these."""
+    def windows(self, X: Rows, trees: range | None = None) -> list[Stack]:
+        """All trees or some, in runs, set up for rows like these."""
+        # Part of a forest is read once, and a CPU's kernel does that in place sooner than it moves.
+        in_place = trees is not None and platform() == "cpu"
+        windows = self._on_host if in_place else self._on_device
+        if trees is not None:
+            windows = list(_narrowed(windows, trees))
         if np.isnan(X).any():
-            return [replace(window, missing=True) for window in self._windows]
-        return self._windows
+            return [replace(window, missing=True) for window in windows]
+        return windows
 
     @cached_property
-    def _windows(self) -> list[Stack]:
+    def _on_host(self) -> list[Stack]:
+        return list(self._cut())
+
+    @cached_property
+    def _on_device(self) -> list[Stack]:
         """A forest that would crowd the device stays on the host, and goes a window at a time."""
         fits = sum(a.nbytes for a in jax.tree.leaves(self.forest)) < device_memory() / 4
         return [to_device(window) if fits else window for window in self._cut()]
@@ -200,6 +213,17 @@ class Predictor:
                 parts.append(Masks.of(view, own, place) if few else Lists(padded(own, room), place))
             yield replace(Stack(view, *parts), missing=False)
             tree = end
+
+
+def _narrowed(windows: list[Stack], trees: range) -> Iterator[Stack]:
+    """The windows that hold some of these trees, showing only those. No tree is copied."""
+    first = 0
+    for window in windows:
+        own = range(int(window.trees))[max(trees.start - first, 0) : max(trees.stop - first, 0)]
+        if own:
+            start: Any = padded(np.asarray(window.start)[own.start : own.stop], _TREES)
+            yield replace(window, start=start, trees=cast(int, np.int32(len(own))))
+        first += int(window.trees)
 
 
 def _map_blocks(

@@ -64,12 +64,12 @@ class Pooled:
             grower = Grower(source.sets(padded), self.recipe, keys, trees, together)
             count = min(per_task, rounds - first)
             batches = grower.batches(range(count * per_round * trees))
-            parts = _cut((Predictor(b, source.shape[0]) for b in batches), per_round * trees)
+            predictors = (Predictor(forest, source.shape[0]) for forest in batches)
+            parts = _cut((p.votes if self.hard else p for p in predictors), per_round * trees)
             found = []
             for index, own in groupby(parts, itemgetter(0)):
                 test = source.test(first + index)
-                voters = (part.votes if self.hard else part for _, part in own)
-                runs = chain.from_iterable(part.values(test.X) for part in voters)
+                runs = chain.from_iterable(batch.values(test.X, 1, some) for _, batch, some in own)
                 found.append(measure(list(summarise(runs, self.counts, smoothing)), test))
             return found
 
@@ -77,13 +77,13 @@ class Pooled:
         return chain.from_iterable(tasks)
 
 
-def _cut(batches: Iterable[Predictor], size: int) -> Iterator[tuple[int, Predictor]]:
-    """Cut batches where a round of `size` trees ends. Each piece comes with its round's number."""
+def _cut(batches: Iterable[Predictor], size: int) -> Iterator[tuple[int, Predictor, range]]:
+    """A round's number, a batch, and its trees of that round, where each round has `size`."""
     done = 0
     for batch in batches:
         for start in range(-(done % size), len(batch), size):
             trees = range(max(start, 0), min(start + size, len(batch)))
-            yield (done + trees.start) // size, batch.part(trees)
+            yield (done + trees.start) // size, batch, trees
         done += len(batch)
 
 

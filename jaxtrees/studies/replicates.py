@@ -114,9 +114,11 @@ class Partitions:
         return rng.choice(len(self.table.y), self.n_test, replace=False)
 
     def _training_rows(self, round_: int) -> Int[np.ndarray, "sets rows"]:
-        rest = np.delete(np.arange(len(self.table.y)), self._test_rows(round_))
-        rng = np.random.default_rng([self.seed, round_, 3])
-        return rng.choice(rest, (self.sets_per_round, self.n_train), replace=False)
+        rng, rest = np.random.default_rng([self.seed, round_, 3]), len(self.table.y) - self.n_test
+        place = rng.choice(rest, (self.sets_per_round, self.n_train), replace=False)
+        # A place among the other rows becomes a row by skipping the test rows before it.
+        others_before = np.sort(self._test_rows(round_)) - np.arange(self.n_test)
+        return place + others_before.searchsorted(place, "right")
 
     def test(self, round_: int) -> Points:
         """The rows at which a round's models are compared. None of them trains on these."""

@@ -1,6 +1,7 @@
 """What studies keep of an ensemble's predictions, so that memory does not follow its size."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -46,11 +47,12 @@ def summarise(
                 first, squares = run[0].copy(), 0.0
                 segments, logs = np.zeros((len(counts), *first.shape)), np.zeros(first.shape)
             part, run = run[: trees - done], run[trees - done :]
-            segment = np.searchsorted(counts, done + 1 + np.arange(len(part)))
-            for index, value in zip(segment, part, strict=True):
-                segments[index] += value
-                if smoothing:
-                    logs += smoothed_log(value, smoothing)
+            cuts = np.clip(counts - done, 0, len(part)).tolist()
+            for index, (start, stop) in enumerate(pairwise([0, *cuts])):
+                if start < stop:
+                    segments[index] = _added(segments[index], part[start:stop])
+            if smoothing:
+                logs = _added(logs, smoothed_log(part, smoothing))
             # Unlike raw squares, distances from the first member survive a large offset.
             offsets = (part - first).reshape(len(part), -1)
             squares = sum(np.einsum("ij,ij->i", offsets, offsets).tolist(), squares)
@@ -59,3 +61,8 @@ def summarise(
                 means = segments.cumsum(0) / counts[:, None, None]
                 spread = (squares / trees - np.square(means[-1] - first).sum()) / len(first)
                 yield Summary(means, spread, logs / trees if smoothing else None)
+
+
+def _added(total: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Add the values in order, so that rounding does not depend on where a run was cut."""
+    return total + values[0] if len(values) == 1 else np.concatenate([total[None], values]).sum(0)
