@@ -15,4 +15,3 @@ figure:
 published:
   scikit-learn 1.10:
     strength: {6: 0.39}
-    correlation of margins: {6: 0.15}

@@ -69,9 +69,14 @@ def margin(error: float, rounds: int) -> float:
 
 
 def over_folds(values: pd.Series, rows: pd.DataFrame) -> tuple[float, float, float]:
-    """`interval` for values of some rows of cross-validation. A generator's folds share no row."""
+    """`interval` for values of some rows of cross-validation."""
+    return interval(fold_estimate(values, rows))
+
+
+def fold_estimate(values: pd.Series, rows: pd.DataFrame) -> Estimate:
+    """A table's folds overlap, and a generator's share no row."""
     overlap = 0 if is_generated(rows) else rows["n_test"].sum() / rows["n_train"].sum()
-    return interval(Estimate(_per_split(values, rows), overlap))
+    return Estimate(_per_split(values, rows), overlap)
 
 
 def is_generated(rows: pd.DataFrame) -> bool:

@@ -10,6 +10,7 @@ import pandas as pd
 from timing import isolated, table
 
 from jaxtrees.datasets import Bundled, Generated
+from jaxtrees.report.pairing import fold_estimate
 from jaxtrees.studies import STUDIES, Model
 from jaxtrees.studies.estimates import Estimate
 
@@ -40,10 +41,8 @@ def _estimates(study: str, data: str, seed: int, features: int) -> list[dict[str
     found: Any = STUDIES[study](**KEYS[study]).run(DATA[data], model, seed)
     if study != "compare":
         return found.estimates
-    folds = pd.DataFrame(found).query("part == 'cv'")
-    fresh = isinstance(DATA[data], Generated)
-    overlap = 0 if fresh else folds["n_test"].sum() / folds["n_train"].sum()
-    return [{"score": Estimate(folds[found[0]["metric"]].to_numpy(), overlap)}]
+    folds = pd.DataFrame(found).assign(data=data).query("part == 'cv'")
+    return [{"score": fold_estimate(folds[found[0]["metric"]], folds)}]
 
 
 def _ratios(study: str, data: str) -> dict[str, float]:

@@ -40,7 +40,7 @@ def _strengths(folder: Path | None) -> Iterator[dict[str, Any]]:
         found = np.mean([analysis.strength_correlation(f.fit(X, y), X, y)[:4] for f in forests], 0)
         names = ("strength", "correlation", "bound", "out-of-bag error")
         row = {"data": name, "rows": len(y)} | dict(zip(names, found.tolist(), strict=True))
-        yield row | {"scikit-learn's trees": "{}, {}".format(*expected)}
+        yield row | {"scikit-learn's trees, uncorrected": "{}, {}".format(*expected)}
 
 
 def _wine() -> Iterator[dict[str, Any]]:
@@ -65,7 +65,7 @@ def _jackknife(setting: tuple[int, int]) -> dict[str, Any]:
     source, found = Draws(data, 0, 10), []
     for seed, (X, y) in enumerate(zip(*source.arrays(range(2)), strict=True)):
         forest = RandomForestRegressor(1000, random_state=seed, **params).fit(X, y)
-        result = analysis.infinitesimal_jackknife(forest, X, y, source.test.X)
+        result = analysis.infinitesimal_jackknife(forest, X, y, source.test(seed).X)
         found.append((result.rho, result.floor / truth["floor"]))
     rho, ratio = np.transpose(found)
     return params | {
