@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import hydra
 import jax
 import pandas as pd
@@ -28,6 +30,10 @@ def test_a_sweep_over_two_keys_keeps_1_and_1_0_apart(jaxtrees):
     assert table["model.max_features"].tolist() == ["1", "1", "1.0", "1.0"]
     assert table["features_per_node"].tolist() == [1, 1, 4, 4]
     assert table["rho"].nunique() == 4
+    pair = pd.read_csv("out/tables/paired_differences.csv").set_index("metric").loc["mse"]
+    assert (pair["first"], pair["second"]) == ("max_features = 1", "max_features = 1.0")
+    assert pair["difference"] == pytest.approx(table["mse"] @ [0.5, 0.5, -0.5, -0.5])
+    assert "They hold for this table" in Path("out/report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -81,9 +81,11 @@ def test_a_staged_model_has_bias_and_variance_by_round():
         GradientBoostingRegressor(**params, random_state=seed).fit(X, y)
         for seed, X, y in zip(seeds, *source.arrays(range(10)), strict=True)
     ]
-    P = np.reshape([list(m.staged_predict(source.test.X)) for m in models], (10, 2, 6, -1))
+    tests = [source.test(r) for r in range(10)]
+    stages = [list(model.staged_predict(tests[i // 2].X)) for i, model in enumerate(models)]
+    P, target = np.reshape(stages, (10, 2, 6, -1)), np.array([test.target.T for test in tests])
     np.testing.assert_allclose(table["variance"], P.var(1, ddof=1).mean((0, 2)))
-    np.testing.assert_allclose(table["mse"], ((P - source.test.target) ** 2).mean((0, 1, 3)))
+    np.testing.assert_allclose(table["mse"], ((P - target[:, None]) ** 2).mean((0, 1, 3)))
     np.testing.assert_allclose(table["bias2"] + table["variance"], table["mse"])
     assert table["rho"].isna().all()
 
@@ -161,3 +163,37 @@ def test_importance_with_groups_and_without_out_of_bag_rows():
 def test_mistakes_are_found_before_a_run(study, model, settings, message):
     with pytest.raises(ValueError, match=message):
         STUDIES[study](**settings).check(SMALL, model)
+
+
+def test_the_uncertainty_study_grows_the_trees_that_it_needs():
+    (row,) = run("uncertainty", SMALL).head(1).itertuples()
+    assert (row.n_trees, row.trees_needed) == (250, 50)
+    with pytest.raises(ValueError, match=r"data\.n_train to at most 10,000"):
+        run("uncertainty", replace(SMALL, n_train=20_000))
+
+
+@pytest.mark.parametrize(("data", "least"), [(SMALL, 0.7), (Bundled(name="iris"), 0.1)])
+def test_the_error_bars_of_folds_against_the_spread_between_seeds(data, least):
+    model = Model("forest", {"n_estimators": 8, "max_features": 2})
+    for study, row, name in [("oob", -1, "test_error"), ("diversity", 0, "root_share")]:
+        rows = pd.DataFrame(STUDIES[study]().run(data, model, seed)[row] for seed in range(30))
+        assert least < rows[name].std() / np.sqrt(np.mean(rows[f"{name}_se"] ** 2)) < 1.33
+
+
+def test_a_tables_folds_take_nadeau_and_bengios_correction():
+    found = STUDIES["oob"]().run(Bundled(name="iris"), Model("forest", {"n_estimators": 8}))
+    errors = found.estimates[-1]["test_error"].samples
+    assert found[-1]["test_error_se"] == pytest.approx(errors.std(ddof=1) * (1 / 5 + 1 / 4) ** 0.5)
+
+
+def test_compare_draws_each_fold_of_a_generator_afresh():
+    splits = STUDIES["compare"](repeats=2)._plan(SMALL, Model("tree"), 0).splits
+    assert [(len(train), len(test)) for train, test in splits] == [(50, 13)] * 10 + [(50, 100)]
+    rows = np.concatenate([part for split in splits for part in split])
+    assert len(set(rows)) == len(rows)
+
+
+@pytest.mark.filterwarnings("ignore:.*every tree's bag")
+def test_a_study_scores_a_class_that_weights_put_in_every_bag():
+    table = run("oob", IRIS, n_estimators=40, class_weight={0: 30})
+    assert table["oob_coverage"].iloc[-1] > 0.7
