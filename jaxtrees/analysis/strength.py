@@ -13,6 +13,8 @@ from jaxtrees.batching.predictor import Predictor
 Votes = Int[np.ndarray, "trees rows"]
 #: The most groups of trees that the jackknife leaves out in turn, and the trees that vote at once.
 _GROUPS, _RUN = 50, 32
+#: The jackknife leaves at least this share of the plain ratio.
+_LEAST_KEPT = 0.25
 
 
 class StrengthCorrelation(NamedTuple):
@@ -50,11 +52,12 @@ def strength_correlation(forest: Any, X: Any, y: Any) -> StrengthCorrelation:
             _measure(votes[group != g], tally - _tally(votes[group == g], classes), bags.y)[1]
             for g in range(groups)
         ]
-        correlation -= (
-            (len(votes) / np.bincount(group) - 1) @ np.subtract(without, correlation) / groups
-        )
+        bias = (len(votes) / np.bincount(group) - 1) * np.subtract(without, correlation)
+        # Where only a few trees ever err, the ratio jumps or is undefined without one of them.
+        correlation = max(correlation - np.nansum(bias) / groups, correlation * _LEAST_KEPT)
+    correlation = np.minimum(correlation, 1)
     strength = float(np.nanmean(margins))
-    bound = np.inf if strength <= 0 else max(correlation, 0) * (1 - strength**2) / strength**2
+    bound = np.inf if strength <= 0 else correlation * (1 - strength**2) / strength**2
     return StrengthCorrelation(
         strength,
         float(correlation),

@@ -2,6 +2,8 @@
 
 import os
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import hydra
@@ -14,7 +16,7 @@ from jaxtrees.base.files import checksum
 from jaxtrees.cli.catalogue import ROOT, register_experiments
 from jaxtrees.cli.command import expand, with_default
 from jaxtrees.cli.quoting import quoted, with_quotes
-from jaxtrees.cli.running import admit, execute, prepare_process, shortfall
+from jaxtrees.cli.running import admit, cannot_write, execute, prepare_process, shortfall
 from jaxtrees.report.build import build_report
 from jaxtrees.report.ledger import put
 
@@ -54,7 +56,8 @@ def run(
             configs = [hydra.compose("config", job) for job in sweep]
     except HydraException as error:
         raise ValueError(str(error)) from None
-    with admit(configs, folder, ["-m"] * (len(sweep) > 1) + overrides) as (admitted, jobs):
+    command_line = ["-m"] * (len(sweep) > 1) + overrides
+    with admit(configs, folder, command_line) as (admitted, jobs), _naming_the_remedy(folder):
         try:
             for number, (job, typed) in enumerate(zip(jobs, sweep, strict=True)):
                 execute(job, folder, number, typed)
@@ -66,8 +69,17 @@ def run(
     return results
 
 
+@contextmanager
+def _naming_the_remedy(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, cannot_write(out, error)) from None
+
+
 def _path_override(key: str, path: str | os.PathLike[str]) -> str:
-    return f"{key}={quoted(str(Path(path).expanduser()))}"
+    text = str(Path(path).expanduser()).replace("${", "\\${")  # Hydra would interpolate it.
+    return f"{key}={quoted(text)}"
 
 
 def _store(table: pd.DataFrame, folder: Path) -> Path:

@@ -22,9 +22,10 @@ def with_quotes(argument: str) -> str:
     key, parsed = prefix.lstrip("+"), _parse(argument)
     if key not in (*_PATHS, *_NAMES) or not value:
         return argument
-    if key == "out" and value.lstrip("'\"").partition("/")[0] == "~":
+    if key in _PATHS and value.lstrip("'\"").partition("/")[0] == "~":
         text = parsed.value() if parsed and isinstance(parsed.value(), str) else value
-        return f"{prefix}={quoted(str(Path(text).expanduser()))}"
+        if (path := Path(text).expanduser()).exists() or key == "out":
+            return f"{prefix}={quoted(str(path))}"
     # Quotes, escapes, interpolations and functions that parse are meant for Hydra.
     if parsed and (set(value) & set("'\"\\{(") or (value == "null" and key != "out")):
         return argument

@@ -62,7 +62,7 @@ class Run:
             earlier = self._set_aside(products, records)
             written = {} if earlier else {name: [sha] for name, sha in products.items()}
             plan = {"command": self.command, "jobs": self.jobs, "written": written}
-            write_json(self.out / PLAN, plan)
+            write_json(self.out / PLAN, (ledger.read_plan(self.out) or {}) | plan)
             self._take_back()
             yield earlier
 
@@ -74,12 +74,13 @@ class Run:
                 raise ValueError(f"This run would replace {path}, its input. Choose another out.")
         ours = {*products, *([PLAN] if ledger.read_plan(self.out) else [])}
         ours |= {name for name in (*_FOLDERS, EARLIER) if (self.out / name).is_dir()}
-        for name in (PLAN, TABLE, PAGE, *_FOLDERS, EARLIER):
-            if name not in ours and (self.out / name).exists():
-                raise ValueError(
-                    f"{self.out / name} is in the way. jaxtrees did not write it, or it has been "
-                    "changed since, so it is left alone. Move it, or choose another out."
-                )
+        paths = [self.out / n for n in (PLAN, TABLE, PAGE, *_FOLDERS, EARLIER) if n not in ours]
+        if taken := [str(path) for path in paths if path.exists()]:
+            raise ValueError(
+                f"{' and '.join(taken)} {'is' if len(taken) == 1 else 'are'} in the way. A file "
+                "that jaxtrees did not write, or that has changed since, is left alone. Move it, "
+                "or choose another out."
+            )
 
     def _set_aside(self, products: dict[str, str], records: dict[str, list[Path]]) -> Path | None:
         """Move other jobs' records and damaged ones, with the report that was built from them."""

@@ -80,6 +80,10 @@ class Outside:
         return model.fit(X, y)
 
     def _summary(self, model: Any, X: Rows, smoothing: float | None) -> Summary:
+        predicted = np.ravel(model.predict(X)).astype(int) if self.source.n_classes else None
+        return self._means(model, X, smoothing)._replace(predicted=predicted)
+
+    def _means(self, model: Any, X: Rows, smoothing: float | None) -> Summary:
         form, counts = self._form[0], self.counts
         if form == "mean":
             whole = len(model.estimators_) == counts[-1]

@@ -21,6 +21,14 @@ class Summary(NamedTuple):
     spread: float
     #: The mean of the members' smoothed log probabilities, if a smoothing was given.
     logs: Float[np.ndarray, "points outputs"] | None
+    #: What an outside classifier's `predict` gave, which need not be the likeliest class.
+    predicted: Int[np.ndarray, " points"] | None = None
+
+    @property
+    def classes(self) -> Int[np.ndarray, "counts points"]:
+        """The class that is predicted at each tree count."""
+        likeliest = self.means.argmax(-1)
+        return likeliest if self.predicted is None else np.r_[likeliest[:-1], [self.predicted]]
 
 
 def tree_counts(most: int) -> Counts:

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 import sklearn.ensemble
-from sklearn.datasets import load_diabetes, load_wine
+from sklearn.datasets import load_diabetes, load_iris, load_wine
 from sklearn.metrics import balanced_accuracy_score, r2_score
 from sklearn.model_selection import train_test_split
 from tables import mixed
@@ -247,3 +247,9 @@ def test_a_class_that_weights_put_in_every_bag_is_still_scored(rng):
     assert (counts[:, rare] == 0).mean() == pytest.approx(0.25, abs=0.05)
     roots = [tree.tree_.value[0, 1] for tree in forest.estimators_]
     np.testing.assert_allclose(counts @ rare / 1000, roots)
+
+
+def test_the_correlation_stays_a_correlation_where_few_trees_err():
+    A, a = (part[:100] for part in load_iris(return_X_y=True))
+    forests = (RandomForestClassifier(50, random_state=seed).fit(A, a) for seed in range(8))
+    assert all(0 < analysis.strength_correlation(f, A, a).correlation <= 1 for f in forests)

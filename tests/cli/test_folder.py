@@ -146,4 +146,4 @@ def test_paths_and_names_are_taken_as_typed(jaxtrees, monkeypatch, tmp_path, nam
 
 def test_a_notebook_expands_the_home_folder(jaxtrees, monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    assert run(FIT, out="~/res").attrs["out"] == str(tmp_path / "home" / "res")
+    assert run(FIT, out="~/a${seed}").attrs["out"] == str(tmp_path / "home" / "a${seed}")

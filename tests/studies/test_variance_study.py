@@ -160,3 +160,15 @@ def test_a_subclass_is_fitted_and_asked_through_its_own_methods(kind):
 def test_a_study_of_the_trees_refuses_a_forest_that_predicts_otherwise():
     with pytest.raises(ValueError, match="other than the mean of its trees"):
         OutOfBagStudy().run(LOUPPE, external(ShiftedForest))
+
+
+class AlwaysFirst(RandomForestClassifier):
+    def predict(self, X):
+        return np.zeros(len(X), int)
+
+
+def test_a_classifiers_error_rate_is_that_of_its_own_predict():
+    iris, model = Bundled(name="iris", n_train=30), external(AlwaysFirst)
+    rate = VarianceStudy(replicates=8).run(iris, model)[-1]["error_rate"]
+    loss = DecompositionStudy(replicates=8).run(iris, model)[-1]["loss"]
+    assert [rate, loss] == pytest.approx([2 / 3] * 2, abs=0.1)
