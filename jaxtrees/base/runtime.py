@@ -1,10 +1,13 @@
 """Where and how kernels run: the device, its compiler options, and threads."""
 
+import inspect
 import mmap
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache, wraps
+from functools import cache, lru_cache, wraps
+from itertools import zip_longest
 from numbers import Integral
 from typing import Any, ParamSpec, TypeVar
 
@@ -24,6 +27,10 @@ ALIGNMENT = 64
 THREADING = "cpu-parallel-task-assigner"
 #: Its pass that merges a whole `while_loop` into one kernel, where reductions do not vectorise.
 LOOP_MERGING = "small-while-loop-hoisting"
+#: The programs that one kernel keeps. A grower holds about 600 memory maps, and a Linux process
+#: that passes 65,530 of them crashes.
+_LOADED = 32
+_looking_up = threading.Lock()
 
 
 def platform() -> str:
@@ -51,23 +58,39 @@ def close_bucket(n: int) -> int:
 def kernel(
     *static: str, without: tuple[str, ...] = ()
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """`jax.jit` with 64-bit types. On a CPU it uses wide vectors, and skips the named passes."""
+    """`jax.jit` with 64-bit types. On a CPU it uses wide vectors, and skips the named passes.
+
+    Only the programs that were used last stay loaded.
+    """
     on_cpu = {"xla_cpu_prefer_vector_width": 512, "xla_disable_hlo_passes": ",".join(without)}
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
-        @cache
-        def jitted(on: str) -> Any:
+        names = inspect.getfullargspec(function).args
+
+        @lru_cache(_LOADED)
+        def jitted(on: str, signature: Hashable) -> Any:
+            # JAX keeps a program as long as its function lives, so each gets a function of its own.
+            own = wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
             options = on_cpu if on == "cpu" else None
-            return jax.jit(function, static_argnames=static, compiler_options=options)
+            return jax.jit(own, static_argnames=static, compiler_options=options)
 
         @wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
+            named = (*zip_longest(names[: len(args)], args), *kwargs.items())
+            signature = tuple(value if name in static else _shapes(value) for name, value in named)
             with wide_types():
-                return jitted(platform())(*args, **kwargs)
+                with _looking_up:  # Threads that each made a function would each compile it.
+                    program = jitted(platform(), signature)
+                return program(*args, **kwargs)
 
         return call
 
     return decorate
+
+
+def _shapes(arrays: Any) -> Hashable:
+    leaves, structure = jax.tree.flatten(arrays)
+    return structure, *((getattr(a, "shape", ()), getattr(a, "dtype", None)) for a in leaves)
 
 
 def to_device(arrays: T) -> T:
