@@ -26,8 +26,9 @@ def with_quotes(argument: str) -> str:
         text = parsed.value() if parsed and isinstance(parsed.value(), str) else value
         if (path := Path(text).expanduser()).exists() or key == "out":
             return f"{prefix}={quoted(str(path))}"
-    # Quotes, escapes, interpolations and functions that parse are meant for Hydra.
-    if parsed and (set(value) & set("'\"\\{(") or (value == "null" and key != "out")):
+    # Quotes, escapes, interpolations, functions and swept lists that parse are meant for Hydra.
+    syntax = "'\"\\{(" + ("[" if parsed and parsed.is_sweep_override() else "")
+    if parsed and (set(value) & set(syntax) or (value == "null" and key != "out")):
         return argument
     if key in _PATHS and (key == "out" or Path(value).exists()):
         return argument if _is_plain(value) else f"{prefix}={quoted(value)}"

@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 
 from jaxtrees.cli import run
 from jaxtrees.cli.catalogue import ROOT
-from jaxtrees.cli.command import with_quotes
+from jaxtrees.cli.quoting import with_quotes
 from jaxtrees.report.records import Results
 from jaxtrees.studies import STUDIES
 
@@ -80,6 +80,11 @@ def test_seeds_add_no_evidence_on_time_ordered_folds(jaxtrees, rng):
 )
 def test_names_need_no_quotes_for_hydra(typed, value):
     assert OverridesParser.create().parse_override(with_quotes(typed)).value() == value
+
+
+@pytest.mark.parametrize("typed", ["data.drop=[a],[a,b]", "data.path=a.csv,b.csv", "out=r/${seed}"])
+def test_hydras_own_syntax_is_left_alone(typed):
+    assert with_quotes(typed) == typed
 
 
 @pytest.mark.parametrize(
