@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, lru_cache, wraps
-from itertools import zip_longest
+from itertools import chain, count
 from numbers import Integral
 from typing import Any, ParamSpec, TypeVar
 
@@ -76,8 +76,10 @@ def kernel(
 
         @wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
-            named = (*zip_longest(names[: len(args)], args), *kwargs.items())
-            signature = tuple(value if name in static else _shapes(value) for name, value in named)
+            arrays = dict(zip(chain(names, count()), args, strict=False)) | kwargs
+            fixed = tuple([arrays.pop(name, None) for name in static])
+            leaves, structure = jax.tree_util.tree_flatten(list(arrays.values()))
+            signature = fixed, structure, tuple([getattr(a, "shape", ()) for a in leaves])
             with wide_types():
                 with _looking_up:  # Threads that each made a function would each compile it.
                     program = jitted(platform(), signature)
@@ -86,11 +88,6 @@ def kernel(
         return call
 
     return decorate
-
-
-def _shapes(arrays: Any) -> Hashable:
-    leaves, structure = jax.tree.flatten(arrays)
-    return structure, *((getattr(a, "shape", ()), getattr(a, "dtype", None)) for a in leaves)
 
 
 def to_device(arrays: T) -> T:

@@ -154,7 +154,7 @@ class Predictor:
         start = np.asarray(self.forest.bounds)[trees.start if trees else 0 : -1, None]
         step = max(_VALUES // max(len(X), 1), 1)
         for window in self.leaves(X, threads, trees):
-            for leaf in np.split(window, range(step, len(window), step)):
+            for leaf in (window[i : i + step] for i in range(0, len(window), step)):
                 yield np.take(self.forest.slots.value, leaf + start[: len(leaf)], axis=0)
                 start = start[len(leaf) :]
 

@@ -1,7 +1,7 @@
 """Independent rounds, each with its own test points and training sets that share no row."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import jax
@@ -110,8 +110,7 @@ class Partitions:
         ).traits
 
     def _test_rows(self, round_: int) -> Int[np.ndarray, " points"]:
-        rng = np.random.default_rng([self.seed, round_, 2])
-        return rng.choice(len(self.table.y), self.n_test, replace=False)
+        return _held_out(len(self.table.y), self.n_test, self.seed, round_)
 
     def _training_rows(self, round_: int) -> Int[np.ndarray, "sets rows"]:
         rng, rest = np.random.default_rng([self.seed, round_, 3]), len(self.table.y) - self.n_test
@@ -142,6 +141,11 @@ class Partitions:
         # What holds for the whole table holds for every part, and compiles once for them all.
         X, y = self.arrays(rounds)
         return TrainingSets.rank(X, y, levels=self.schema.levels, traits=self._traits)
+
+
+@lru_cache(64)  # A round's training sets ask for them, and soon after its test points do.
+def _held_out(rows: int, count: int, seed: int, round_: int) -> Int[np.ndarray, " count"]:
+    return np.random.default_rng([seed, round_, 2]).choice(rows, count, replace=False)
 
 
 Source = Draws | Partitions

@@ -47,7 +47,7 @@ def summarise(
     smoothing: float | None,
 ) -> Iterator[Summary]:
     """Fold a stream of members' predictions, ensemble after ensemble, keeping none of them."""
-    done, trees = 0, counts[-1]
+    done, trees = 0, int(counts[-1])
     for run in runs:
         run = run.reshape(*run.shape[:2], -1)
         while len(run):
@@ -55,12 +55,12 @@ def summarise(
                 first, squares = run[0].copy(), 0.0
                 segments, logs = np.zeros((len(counts), *first.shape)), np.zeros(first.shape)
             part, run = run[: trees - done], run[trees - done :]
-            cuts = np.clip(counts - done, 0, len(part)).tolist()
+            cuts = [min(max(count - done, 0), len(part)) for count in counts.tolist()]
             for index, (start, stop) in enumerate(pairwise([0, *cuts])):
                 if start < stop:
-                    segments[index] = _added(segments[index], part[start:stop])
+                    _add(segments[index], part[start:stop])
             if smoothing:
-                logs = _added(logs, smoothed_log(part, smoothing))
+                _add(logs, smoothed_log(part, smoothing))
             # Unlike raw squares, distances from the first member survive a large offset.
             offsets = (part - first).reshape(len(part), -1)
             squares = sum(np.einsum("ij,ij->i", offsets, offsets).tolist(), squares)
@@ -71,6 +71,10 @@ def summarise(
                 yield Summary(means, spread, logs / trees if smoothing else None)
 
 
-def _added(total: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _add(total: np.ndarray, values: np.ndarray) -> None:
     """Add the values in order, so that rounding does not depend on where a run was cut."""
-    return total + values[0] if len(values) == 1 else np.concatenate([total[None], values]).sum(0)
+    if len(values) > 4:
+        np.add.reduce(np.concatenate([total[None], values]), 0, out=total)
+    else:
+        for value in values:
+            total += value

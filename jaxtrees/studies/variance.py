@@ -75,7 +75,7 @@ def _measure(models: Ensembles, forests: list[Summary], test: Points) -> _Round:
     return _Round(
         between=means.var(0, ddof=1).sum((1, 2)) / points,
         error=np.square(means - target).sum((0, 2, 3)) / (len(forests) * points),
-        wrong=np.mean([forest.classes != target.argmax(-1) for forest in forests], (0, 2)),
+        wrong=(np.stack([forest.classes for forest in forests]) != target.argmax(-1)).mean((0, 2)),
         within=spread * trees / (trees - 1) if trees > 1 else np.nan,
     )
 
