@@ -1,6 +1,5 @@
 """Turn one composed config into typed, checked settings."""
 
-import hashlib
 import inspect
 import json
 from collections.abc import Iterator
@@ -58,7 +57,7 @@ class Job:
     def id(self) -> str:
         """Jobs with one id give the same results."""
         text = json.dumps([self.config, self.provenance], sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()[:20]
+        return checksum(text.encode())[:20]
 
     def columns(self) -> list[dict[str, Any]]:
         """How each column of a user's file was read."""

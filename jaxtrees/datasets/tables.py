@@ -1,6 +1,5 @@
 """Finite tables: scikit-learn's bundled sets, and users' files."""
 
-import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -80,7 +79,7 @@ class Bundled(_Finite):
     @cached_property
     def fingerprint(self) -> str:
         """Changes with any value in the table."""
-        return hashlib.sha256(self.table.X.tobytes() + self.table.y.tobytes()).hexdigest()
+        return checksum(self.table.X.tobytes() + self.table.y.tobytes())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -61,11 +61,12 @@ class Notation:
         return self._without_blanks(column).astype("category")
 
     def _without_blanks(self, column: pd.Series) -> pd.Series:
-        if not _is_text(column):
+        if self.blanks is not None and column.dtype.kind in "iuf":
             # A mark such as -999 is a number in a file that has types.
             marks = pd.to_numeric(pd.Series(listed(self.blanks)), errors="coerce").dropna()
-            hidden = len(marks) and column.dtype.kind in "iuf"
-            return column.mask(column.isin(marks)) if hidden else column
+            return column.mask(column.isin(marks)) if len(marks) else column
+        if not _is_text(column):
+            return column
         text = column.astype(TEXT)
         return text.mask(
             text.isin(["", *(_BLANKS if self.blanks is None else listed(self.blanks))])

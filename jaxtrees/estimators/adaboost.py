@@ -161,7 +161,7 @@ class AdaBoostClassifier(Classifying):
         return self.estimator_weights_ / (self.estimator_weights_.sum() or 1)
 
     def _votes(self, X: Matrix) -> Votes:
-        return self.tree_groups()[0].mean(X, self._threads)
+        return self._group_means(X)[0]
 
     def tree_groups(self) -> list[Predictor]:
         return [self.predictor_.weighted_votes(self._shares)]

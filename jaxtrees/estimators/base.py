@@ -112,7 +112,10 @@ class TableModel(BaseEstimator):
 
     def _outputs(self, X: Matrix) -> Float[np.ndarray, "rows *classes"]:
         """Predicted targets or class probabilities, for encoded rows."""
-        return self.outputs_from([part.mean(X, self._threads) for part in self.tree_groups()])
+        return self.outputs_from(self._group_means(X))
+
+    def _group_means(self, X: Matrix) -> list[np.ndarray]:
+        return [part.mean(X, self._threads) for part in self.tree_groups()]
 
     def tree_groups(self) -> list[Predictor]:
         """The sets of trees whose means decide the prediction."""

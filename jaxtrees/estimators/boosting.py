@@ -189,7 +189,7 @@ class _GradientBoosting(TableModel):
         return self.baseline_ + np.stack(means, 1) * self.n_estimators_
 
     def _raw(self, X: Matrix) -> Raw:
-        return self._raw_from([part.mean(X, self._threads) for part in self.tree_groups()])
+        return self._raw_from(self._group_means(X))
 
     def _staged_raw(self, X: Any) -> Iterator[Raw]:
         X, raw = self.encode(X), self.baseline_
