@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float, Int, Shaped
 
 from jaxtrees.analysis.forests import threads_of, voters_of
 from jaxtrees.batching.bagging import redraw
-from jaxtrees.batching.predictor import Rows
+from jaxtrees.batching.windows import Rows
 from jaxtrees.engine.sampling import Resample, Sampler
 from jaxtrees.engine.settings import TreeSettings
 

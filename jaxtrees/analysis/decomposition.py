@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from jaxtyping import Float
-from scipy.special import entr, log_softmax
 
 from jaxtrees.base.arguments import non_negative
 
@@ -84,12 +84,14 @@ def cross_entropy(logs: PerSet, target: Target) -> Decomposition:
         return float((np.exp(log_p) * (log_p - log_q)).sum(-1).mean())
 
     def loss(logs: np.ndarray) -> float:
-        return float(-(target * log_softmax(logs, -1)).sum(-1).mean())
+        return float(-(target * scipy.special.log_softmax(logs, -1)).sum(-1).mean())
 
-    noise = float(entr(target).sum(-1).mean())
+    noise = float(scipy.special.entr(target).sum(-1).mean())
     bias, excess = _bias(logs, lambda centre: loss(centre) - noise)
-    variance = divergence(log_softmax(logs.mean(0), -1), logs) + excess
-    return Decomposition(loss(logs), noise, bias, variance, divergence(log_softmax(logs, -1), logs))
+    variance = divergence(scipy.special.log_softmax(logs.mean(0), -1), logs) + excess
+    return Decomposition(
+        loss(logs), noise, bias, variance, divergence(scipy.special.log_softmax(logs, -1), logs)
+    )
 
 
 def zero_one(means: PerSet, target: Target) -> Decomposition:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from jaxtyping import Int
-from scipy.sparse.csgraph import connected_components
 
 from jaxtrees.analysis.forests import voters_of
 from jaxtrees.base.arguments import non_negative
@@ -22,7 +22,9 @@ def correlated_groups(forest: Any, X: Any, threshold: float = 0.7) -> list[list[
     non_negative("threshold", threshold, 1)
     numeric = np.flatnonzero(forest.schema_.levels == 0)
     ranks = pd.DataFrame(forest.encode(X)[:, numeric]).rank()
-    count, group = connected_components(ranks.corr().abs().to_numpy() >= threshold - 1e-12)
+    count, group = scipy.sparse.csgraph.connected_components(
+        ranks.corr().abs().to_numpy() >= threshold - 1e-12
+    )
     members = (numeric[group == g].tolist() for g in range(count))
     return [columns for columns in members if len(columns) > 1]
 

@@ -11,8 +11,8 @@ from jaxtrees.analysis.forests import row_loss, threads_of, voters_of
 from jaxtrees.analysis.groups import Groups, resolve
 from jaxtrees.base.arguments import whole
 from jaxtrees.base.runtime import device_threads, map_threads
-from jaxtrees.batching.predictor import Rows
 from jaxtrees.batching.swaps import Swaps, block_rows, each_tree
+from jaxtrees.batching.windows import Rows
 
 Indices = Int[np.ndarray, " rows"]
 
@@ -72,8 +72,8 @@ def rise_in_loss(
         total = np.zeros((len(parts), len(block.row), *classes))
         change = np.zeros((len(parts), len(block.row) * len(names), *classes))
         for index, own_trees in enumerate(trees):
-            for window, tree in own_trees:
-                value, row, moved, swapped = swaps.moves(window, tree)
+            for tree in own_trees:
+                value, row, moved, swapped = swaps.moves(tree)
                 total[index] += value
                 _add_rows(change[index], row * len(names) + moved, swapped - value.take(row, 0))
         cell = np.flatnonzero(change.any((0, *range(2, change.ndim))))
@@ -107,7 +107,7 @@ def oob_permutation_importance(
         (tree, rows), total = task, np.zeros(shape)
         rng = np.random.default_rng([seed, tree])
         for block in _Shuffled.blocks(rows, n_repeats, rng, len(group)):
-            value, row, own, swapped = block.swaps(bags.X, group).moves(*trees[tree])
+            value, row, own, swapped = block.swaps(bags.X, group).moves(trees[tree])
             truth = bags.y[block.row]
             rise = row_loss(swapped, truth[row]) - row_loss(value, truth)[row]
             total += _cell_sums(own, block.repeat[row], rise, *shape)

@@ -14,7 +14,8 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jaxtrees.analysis.bags import Bags
-from jaxtrees.base.runtime import bucket, device_threads, kernel, map_threads
+from jaxtrees.base.kernels import kernel
+from jaxtrees.base.runtime import bucket, device_threads, map_threads
 from jaxtrees.engine.sampling import Resample, Sampler
 
 PerPoint = Float[np.ndarray, "points *classes"]

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
 from jaxtrees.analysis.forests import row_loss, threads_of, voters_of
 from jaxtrees.base.arguments import whole
-from jaxtrees.batching.predictor import Predictor, Rows
+from jaxtrees.batching.predictor import Predictor
 from jaxtrees.batching.scan import Masks, scan_trees
+from jaxtrees.batching.windows import Rows
 
 Values = Float[Any, "rows *classes"]
 
@@ -29,8 +29,9 @@ class Running(NamedTuple):
         return cls(zeros, zeros, np.zeros(rows, np.int32))
 
     def add(self, value: Values, counted: Bool[Array, " rows"]) -> "Running":
-        base = jnp.where(self.trees == 0, value, self.base) if value.ndim == 1 else self.base
-        offsets = self.offsets + jnp.where(self._by_row(counted), value - base, 0)
+        xp = value.__array_namespace__()
+        base = xp.where(self.trees == 0, value, self.base) if value.ndim == 1 else self.base
+        offsets = self.offsets + xp.where(self._by_row(counted), value - base, 0)
         return Running(base, offsets, self.trees + counted)
 
     @property
@@ -90,6 +91,6 @@ def _loss_so_far(
     state: tuple[Running, Any], value: Array, counted: Array
 ) -> tuple[tuple[Running, Any], Float[Array, "2"]]:
     running, y = state[0].add(value, counted), state[1]
-    scored = running.trees > 0
-    loss = jnp.where(scored, row_loss(running.mean, y), 0)
-    return (running, y), jnp.stack([loss.sum(dtype=float), scored.sum(dtype=float)])
+    scored, xp = running.trees > 0, value.__array_namespace__()
+    loss = xp.where(scored, row_loss(running.mean, y), 0)
+    return (running, y), xp.stack([loss.sum(dtype=float), scored.sum(dtype=float)])

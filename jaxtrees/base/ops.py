@@ -51,6 +51,11 @@ def count_of(x: Bool[Array, "..."] | Int[Array, "..."]) -> Int[Array, ""]:
     return counts.sum(dtype=jnp.int32)
 
 
+def sum_of(x: Float[Array, " n"]) -> Float[Array, ""]:
+    """`x.sum()`, in an order such that trailing zeros do not change its rounding."""
+    return once(once(jnp.pad(x, (0, -len(x) % 64))).reshape(-1, 64).sum(0)).sum()
+
+
 def any_of(flag: Bool[Array, "..."]) -> Bool[Array, ""]:
     """`flag.any()`, vectorised."""
     return count_of(flag) > 0

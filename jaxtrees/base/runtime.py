@@ -1,15 +1,12 @@
-"""Where and how kernels run: the device, its compiler options, and threads."""
+"""Where and how kernels run: the device, host memory, and threads."""
 
-import inspect
 import mmap
-import threading
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache, lru_cache, wraps
-from itertools import chain, count
+from functools import cache
 from numbers import Integral
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 import jax
 import joblib
@@ -17,31 +14,27 @@ import numpy as np
 
 from jaxtrees.base.context import wide_types
 
-P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 
 #: XLA shares a NumPy array on a CPU, instead of copying it, if it starts at a multiple of this.
 ALIGNMENT = 64
-#: XLA's pass that spreads a loop over threads. With a kernel on every core, they only contend.
-THREADING = "cpu-parallel-task-assigner"
-#: Its pass that merges a whole `while_loop` into one kernel, where reductions do not vectorise.
-LOOP_MERGING = "small-while-loop-hoisting"
-#: The programs that one kernel keeps. A grower holds about 600 memory maps, and a Linux process
-#: that passes 65,530 of them crashes.
-_LOADED = 32
-_looking_up = threading.Lock()
+
+
+def default_device() -> Any:
+    """The device that `jax.default_device` names, or else the first."""
+    device = jax.config.jax_default_device
+    return jax.local_devices(backend=device)[0] if isinstance(device, str | None) else device
 
 
 def platform() -> str:
-    """The kind of the default device, which `jax.default_device` can change."""
-    device = jax.config.jax_default_device
-    return jax.default_backend() if device is None else getattr(device, "platform", device)
+    """The kind of the default device."""
+    return default_device().platform
 
 
 def device_memory() -> float:
     """The bytes that JAX may use on a local device. A CPU states no limit."""
-    return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", np.inf)
+    return (default_device().memory_stats() or {}).get("bytes_limit", np.inf)
 
 
 def bucket(n: int, least: int = 1) -> int:
@@ -55,45 +48,15 @@ def close_bucket(n: int) -> int:
     return -(-n // step) * step
 
 
-def kernel(
-    *static: str, without: tuple[str, ...] = ()
-) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """`jax.jit` with 64-bit types. On a CPU it uses wide vectors, and skips the named passes.
-
-    Only the programs that were used last stay loaded.
-    """
-    on_cpu = {"xla_cpu_prefer_vector_width": 512, "xla_disable_hlo_passes": ",".join(without)}
-
-    def decorate(function: Callable[P, R]) -> Callable[P, R]:
-        names = inspect.getfullargspec(function).args
-
-        @lru_cache(_LOADED)
-        def jitted(on: str, signature: Hashable) -> Any:
-            # JAX keeps a program as long as its function lives, so each gets a function of its own.
-            own = wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
-            options = on_cpu if on == "cpu" else None
-            return jax.jit(own, static_argnames=static, compiler_options=options)
-
-        @wraps(function)
-        def call(*args: P.args, **kwargs: P.kwargs) -> R:
-            arrays = dict(zip(chain(names, count()), args, strict=False)) | kwargs
-            fixed = tuple([arrays.pop(name, None) for name in static])
-            leaves, structure = jax.tree_util.tree_flatten(list(arrays.values()))
-            signature = fixed, structure, tuple([getattr(a, "shape", ()) for a in leaves])
-            with wide_types():
-                with _looking_up:  # Threads that each made a function would each compile it.
-                    program = jitted(platform(), signature)
-                return program(*args, **kwargs)
-
-        return call
-
-    return decorate
-
-
 def to_device(arrays: T) -> T:
     """Move a pytree of arrays to the default device, at full precision."""
     with wide_types():
         return jax.device_put(arrays)
+
+
+def resident(arrays: T) -> T:
+    """Arrays for many kernel calls. A CPU reads aligned ones in place, sooner than they move."""
+    return arrays if platform() == "cpu" else to_device(arrays)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -162,4 +125,4 @@ def map_threads(function: Callable[[T], R], items: Iterable[T], threads: int) ->
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -1,7 +1,6 @@
 """Run one kernel on all local devices at once, each on its own share of the work."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypeVar
 
 import jax
@@ -9,7 +8,6 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxtrees.base.context import wide_types
-from jaxtrees.base.runtime import LOOP_MERGING, THREADING, kernel
 
 T = TypeVar("T")
 _SPLIT, _WHOLE = PartitionSpec("shares"), PartitionSpec()
@@ -29,27 +27,18 @@ def replicate(arrays: T, mesh: Mesh | None) -> T:
         return arrays if mesh is None else jax.device_put(arrays, NamedSharding(mesh, _WHOLE))
 
 
-def sharded_kernel(*static: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
-    """A `kernel` that also takes a `mesh`. Static arguments go by keyword.
+def on_each(mesh: Mesh | None, function: Callable[..., T], split: Any, *whole: Any) -> T:
+    """Within a kernel, call a function on each device of a mesh, or just call it.
 
-    Each device gets its share of the first argument along axis 0, and all of the others. Their
+    Each device gets its share of `split` along axis 0, and all of the other arguments. Their
     results are laid end to end. Devices exchange nothing, so each computes what it would alone.
     """
-
-    def decorate(function: Callable[..., T]) -> Callable[..., T]:
-        def spread(split: Any, *whole: Any, mesh: Mesh | None = None, **fixed: Any) -> T:
-            body: Callable[..., T] = partial(function, **fixed)
-            if mesh is not None:
-                specs = (_SPLIT, *[_WHOLE] * len(whole))
-                body = jax.shard_map(
-                    body, mesh=mesh, in_specs=specs, out_specs=_SPLIT, check_vma=False
-                )
-            return body(split, *whole)
-
-        spread.__name__ = function.__name__
-        return kernel("mesh", *static, without=(THREADING, LOOP_MERGING))(spread)
-
-    return decorate
+    if mesh is not None:
+        specs = (_SPLIT, *[_WHOLE] * len(whole))
+        function = jax.shard_map(
+            function, mesh=mesh, in_specs=specs, out_specs=_SPLIT, check_vma=False
+        )
+    return function(split, *whole)
 
 
 def shares_of(result: T) -> list[T]:

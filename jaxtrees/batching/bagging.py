@@ -1,17 +1,23 @@
 """Draw the rows of a batch of trees, for the grower or again for out-of-bag measures."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.lax import dynamic_slice_in_dim
+from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Shaped, UInt32
 
+from jaxtrees.base.kernels import THREADING, kernel
+from jaxtrees.base.ops import iota, take
 from jaxtrees.base.runtime import bucket, padded
-from jaxtrees.base.sharding import sharded_kernel
 from jaxtrees.engine.sampling import Resample, Sampler, counts_of, gives_counts, seed_of
+from jaxtrees.engine.sums import Segments, to_fixed
+
+#: What `redraw` draws in one call, unless a single tree has more rows.
+_CELLS, _TREES = 2**16, 32
 
 
 def redraw(
@@ -25,63 +31,95 @@ def redraw(
 
     `chance` holds the row weights of a built-in sampler that draws with replacement.
     """
-    rows, capacity = len(y), bucket(len(y), 512)
-    width = int(np.clip(2**22 // capacity, 1, 32))
-    fixed = None if isinstance(sampler, Resample) else rows
-    targets: Any = padded(y, capacity, np.float64 if y.dtype.kind == "f" else np.int32)
-    weight: Any = None if chance is None else padded(chance, capacity)
-    keys, offset = np.tile(key_data(seed), (width, 1)), np.zeros(width, np.int32)
+    rows, own = len(y), not isinstance(sampler, Resample)
+    cells = bucket(rows, _CELLS)
+    width = min(cells // rows, _TREES)
+    targets: Any = y.astype(np.float64 if y.dtype.kind == "f" else np.int32) if own else None
+    weight: Any = None if chance is None else padded(chance, cells)
     for first in range(trees.start, trees.stop, width):
-        number = first + np.arange(width)
-        batch = Batch(keys, number, offset, number < trees.stop)
-        counts, _ = sample(
-            batch, sampler, targets, weight, rows, fixed_rows=fixed, capacity=capacity, mesh=None
-        )
-        yield np.asarray(counts)[: trees.stop - first, :rows].astype(float)
+        run = range(first, min(first + width, trees.stop))
+        batch = Batch.of(key_data(seed)[None], trees.stop, 0, [run], _TREES)
+        drawn = _draw_batch(batch, sampler, targets, weight, rows, rows if own else None, cells)
+        yield np.asarray(drawn.weight)[: len(run) * rows].reshape(-1, rows).astype(float)
 
 
 class Batch(NamedTuple):
     """For each tree: its set's key, its number within the set, the set's first row, and
     whether it is wanted at all."""
 
-    key: UInt32[Any, "*trees 2"]
-    number: Int[Any, " *trees"]
-    offset: Int[Any, " *trees"]
-    wanted: Bool[Any, " *trees"]
+    key: UInt32[Any, "trees 2"]
+    number: Int[Any, " trees"]
+    offset: Int[Any, " trees"]
+    wanted: Bool[Any, " trees"]
+
+    @classmethod
+    def of(
+        cls,
+        keys: UInt32[np.ndarray, "sets 2"],
+        per_set: int,
+        capacity: int,
+        shares: list[range],
+        width: int,
+    ) -> "Batch":
+        """`width` entries for each share of the trees, which are numbered set by set."""
+        tree = np.array([share.start for share in shares])[:, None] + np.arange(width)
+        wanted = (tree < np.array([share.stop for share in shares])[:, None]).ravel()
+        set_, number = np.divmod(tree.ravel() * wanted, per_set)
+        return cls(keys[set_], number, (set_ * capacity).astype(np.int32), wanted)
 
 
-@sharded_kernel("fixed_rows", "capacity")
-def sample(
+class Drawn(NamedTuple):
+    """The random part of each tree of a batch."""
+
+    #: The weight of every row in the first tree, then in the second, and so on.
+    weight: Shaped[Array, " cells"]
+    total: Float[Array, " trees"]
+    seed: UInt32[Array, " trees"]
+
+
+def draw_batch(
     batch: Batch,
     sampler: Sampler,
-    y: Shaped[Array, " stacked"],
+    y: Shaped[Array, " stacked"] | None,
     weight: Float[Array, " stacked"] | None,
     rows: int,
     fixed_rows: int | None,
-    capacity: int,
-) -> tuple[Shaped[Array, "trees capacity"], UInt32[Array, " trees"]]:
-    """A bootstrap draws rows in proportion to their weights. Other counts multiply them."""
+    cells: int,
+) -> Drawn:
+    """A bootstrap draws rows in proportion to their weights. Other counts multiply them.
 
-    def one(tree: Batch) -> tuple[Array, Array]:
-        key = jax.random.fold_in(
-            jax.random.wrap_key_data(tree.key, impl="threefry2x32"), tree.number
-        )
-        own = None if weight is None else dynamic_slice_in_dim(weight, tree.offset, capacity)
-        if isinstance(sampler, Resample):
-            counts = sampler.draw(key, rows, capacity, own)
-            own = None if sampler.replace else own
-        else:
-            assert fixed_rows is not None
-            counts = counts_of(sampler, key, dynamic_slice_in_dim(y, tree.offset, fixed_rows))
-            counts = jnp.pad(counts, (0, capacity - fixed_rows))
-        return counts if own is None else counts * own, seed_of(key)
+    Only a user's sampler needs `y`, and `rows` again as the static `fixed_rows`.
+    """
+    keys = jax.random.wrap_key_data(batch.key, impl="threefry2x32")
+    keys = jax.vmap(jax.random.fold_in)(keys, batch.number)
+    tree, row = lax.div(iota(cells), jnp.int32(rows)), lax.rem(iota(cells), jnp.int32(rows))
+    own = jnp.minimum(tree, len(keys) - 1)
+    wanted = (tree == own) & take(batch.wanted, own)
+    if weight is not None:
+        weight = jnp.where(wanted, take(weight, take(batch.offset, own) + row), 0)
+    if isinstance(sampler, Resample):
+        counts = sampler.draw(keys, rows, cells, weight)
+        counts = counts if weight is None or sampler.replace else counts * weight
+    else:
+        assert y is not None and fixed_rows is not None
+        count = cells // fixed_rows
+        targets = jax.vmap(partial(lax.dynamic_slice_in_dim, y, slice_size=fixed_rows))
+        counts = jax.vmap(partial(counts_of, sampler))(keys[:count], targets(batch.offset[:count]))
+        counts = jnp.pad(counts.ravel(), (0, cells - counts.size))
+        counts = counts if weight is None else counts * weight
+    counts, seed = jnp.where(wanted, counts, 0), jax.vmap(seed_of)(keys)
+    if isinstance(sampler, Resample) and gives_counts(sampler, weight):
+        total = jnp.full(len(keys), rows if sampler.size is None else sampler.size, float)
+        return Drawn(counts.astype(jnp.uint8), total, seed)
+    trees = Segments(tree, jnp.full(len(keys), rows, jnp.int32))
+    fixed = to_fixed(trees, counts.astype(float), 62)
+    return Drawn(counts.astype(float), trees.sum(fixed.digits) * fixed.unit, seed)
 
-    counts, seed = jax.vmap(one)(batch)
-    dtype = jnp.uint8 if gives_counts(sampler, weight) else jnp.float64
-    return jnp.where(batch.wanted[:, None], counts, 0).astype(dtype), seed
+
+_draw_batch = kernel("fixed_rows", "cells", without=(THREADING,))(draw_batch)
 
 
-def check_counts(counts: Float[np.ndarray, "trees capacity"]) -> None:
+def check_counts(counts: Float[np.ndarray, "trees rows"]) -> None:
     """Refuse what a user's sampler returned, if no tree can be grown from it."""
     if not (np.isfinite(counts).all() and counts.min() >= 0):
         raise ValueError("sampler returned a count that is negative or not finite.")

@@ -1,39 +1,40 @@
 """Keep a forest compactly on the host, and predict through fixed-size windows onto it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from jaxtrees.base.kernels import THREADING, kernel
 from jaxtrees.base.ops import take
 from jaxtrees.base.runtime import (
-    ALIGNMENT,
-    THREADING,
     aligned_zeros,
     bucket,
     device_memory,
-    device_threads,
-    kernel,
-    map_threads,
-    padded,
     platform,
     to_device,
 )
-from jaxtrees.engine.level_sets import UNLISTED, Lists, Masks
-from jaxtrees.engine.plan import padded_width
+from jaxtrees.batching.payoff import Payoff
+from jaxtrees.batching.windows import (
+    Rows,
+    general_windows,
+    map_blocks,
+    map_general_blocks,
+    narrowed,
+    own_windows,
+)
 from jaxtrees.engine.traverse import Block, Stack, lane_count
 from jaxtrees.engine.tree import Forest
 
-#: The most trees in a window.
-_TREES = 512
+#: The seconds that a kernel takes to compile, and those that a row takes to go down a tree.
+_PRICE, _PER_PAIR = 1.0, 3e-8
 #: How many predictions of single trees are gathered at once. They stay in cache.
 _VALUES = 2**17
-Rows = Float[np.ndarray, "rows features"]
 
 
 def join(batches: Iterable[Forest]) -> Forest:
@@ -125,27 +126,46 @@ class Predictor:
 
     def mean(self, X: Rows, threads: int = 1) -> Float[np.ndarray, "rows *classes"]:
         """The mean over the trees, summed in their order."""
-        windows = self.windows(X)
+        payoff = self._payoff("mean", X, threads, len(self))
+        general = not payoff.specialised
+        windows = self.windows(X, general=general)
         # A power of two keeps whole votes whole, and the sum of huge values finite.
         shrink = 1 / bucket(len(self))
 
         def mean_of(block: Block) -> np.ndarray:
-            total = _Total(*np.zeros((2, len(block.X), *self._classes)))
+            total = _Total(*np.zeros((2, block.rows if general else len(block.X), *self._classes)))
+            starts = iter(np.asarray(self.forest.bounds))
             for index, window in enumerate(windows):
                 rebase = index == 0 and not self._classes
-                total = _add_values(window, block, total, rebase, shrink, platform())
+                if not general:
+                    total = _add_values(window, block, total, rebase, shrink, platform())
+                    continue
+                for tree, leaf in enumerate(_window_leaves(window, block)):
+                    value = self.forest.slots.value[next(starts) :].take(leaf, 0)
+                    total = total.plus(value, value if rebase and not tree else total.base, shrink)
             base, offsets = (np.asarray(a)[: block.rows] for a in total)
             return base + offsets / (shrink * len(self))
 
-        return np.concatenate(_map_blocks(mean_of, X, threads, sum(self._classes)))
+        if not general:
+            return np.concatenate(map_blocks(mean_of, X, threads, sum(self._classes)))
+        with payoff.charging():
+            return np.concatenate(map_general_blocks(mean_of, X, threads))
 
     def leaves(
         self, X: Rows, threads: int = 1, trees: range | None = None
     ) -> Iterator[Int[np.ndarray, "trees rows"]]:
         """The leaf that each row reaches in each tree, counted from the left, in runs of trees."""
-        for window in self.windows(X, trees):
-            blocks = _map_blocks(partial(_window_leaves, window), X, threads)
+        payoff = self._payoff("leaves", X, threads, len(self if trees is None else trees))
+        general = not payoff.specialised
+        for window in self.windows(X, trees, general):
+            with payoff.charging():
+                each = map_general_blocks if general else map_blocks
+                blocks = each(partial(_window_leaves, window), X, threads)
             yield blocks[0] if len(blocks) == 1 else np.concatenate(blocks, 1)
+
+    def _payoff(self, job: str, X: Rows, threads: int, trees: int) -> Payoff:
+        sizes = bucket(self.most_leaves, 2**10), self._classes, bucket(len(X)), X.shape[1]
+        return Payoff((job, sizes), "leaves", trees * len(X) * _PER_PAIR / threads, _PRICE)
 
     def values(
         self, X: Rows, threads: int = 1, trees: range | None = None
@@ -158,97 +178,31 @@ class Predictor:
                 yield np.take(self.forest.slots.value, leaf + start[: len(leaf)], axis=0)
                 start = start[len(leaf) :]
 
-    def windows(self, X: Rows, trees: range | None = None) -> list[Stack]:
-        """All trees or some, in runs, set up for rows like these."""
+    def windows(self, X: Rows, trees: range | None = None, general: bool = False) -> list[Stack]:
+        """All trees or some, in runs, set up for rows like these or for general programs."""
         # Part of a forest is read once, and a CPU's kernel does that in place sooner than it moves.
         in_place = trees is not None and platform() == "cpu"
-        windows = self._on_host if in_place else self._on_device
+        windows = self._general if general else self._on_host if in_place else self._on_device
         if trees is not None:
-            windows = list(_narrowed(windows, trees))
-        if np.isnan(X).any():
+            windows = list(narrowed(windows, trees))
+        if not general and np.isnan(X).any():
             return [replace(window, missing=True) for window in windows]
         return windows
 
     @cached_property
+    def _general(self) -> list[Stack]:
+        return list(general_windows(self.forest))
+
+    @cached_property
     def _on_host(self) -> list[Stack]:
-        return list(self._cut())
+        return list(own_windows(self.forest, self.most_leaves))
 
     @cached_property
     def _on_device(self) -> list[Stack]:
         """A forest that would crowd the device stays on the host, and goes a window at a time."""
         fits = sum(a.nbytes for a in jax.tree.leaves(self.forest)) < device_memory() / 4
-        return [to_device(window) if fits else window for window in self._cut()]
-
-    def _cut(self) -> Iterator[Stack]:
-        slots, bounds = self.forest.slots, np.asarray(self.forest.bounds)
-        slots = slots._replace(weight=None, rows=None)  # type: ignore[arg-type]
-        leaves = bucket(self.most_leaves, 2**10)
-        size = max(
-            min(32 * leaves, 2**22 // bucket(sum(self._classes) + 4)),
-            leaves + ALIGNMENT,
-        )
-        # Where each tree's levels start. Any one tree's must fit a window.
-        lists, levels = 0 * bounds, cast(np.ndarray | None, self.forest.levels)
-        few = levels is not None and levels.max(initial=0) < UNLISTED
-        if slots.listed is not None:
-            lists = np.append(slots.listed[bounds[:-1], 0], slots.listed[-1, 1]).astype(int)
-        room, tree = bucket(int(np.diff(lists).max()) + 1, 4 * size), 0
-        while tree < len(self):
-            # Aligned slices share the forest's memory on a CPU. Only the last one needs padding.
-            first = bounds[tree] // ALIGNMENT * ALIGNMENT
-            end = min(
-                np.searchsorted(bounds, first + size, "right") - 1,
-                np.searchsorted(lists, lists[tree] + room) - 1,
-                tree + _TREES,
-            )
-            view = jax.tree.map(lambda a, i=first: a[i : i + size], slots)
-            if len(view.feature) < size:
-                view = jax.tree.map(lambda a: padded(a, size), view)
-            parts: list[Any] = [
-                padded(bounds[tree:end] - first, _TREES, np.int32),
-                np.int32(end - tree),
-            ]
-            if levels is not None:
-                own, place = levels[lists[tree] : lists[end]], np.int32(lists[tree])
-                parts.append(Masks.of(view, own, place) if few else Lists(padded(own, room), place))
-            yield replace(Stack(view, *parts), missing=False)
-            tree = end
-
-
-def _narrowed(windows: list[Stack], trees: range) -> Iterator[Stack]:
-    """The windows that hold some of these trees, showing only those. No tree is copied."""
-    first = 0
-    for window in windows:
-        own = range(int(window.trees))[max(trees.start - first, 0) : max(trees.stop - first, 0)]
-        if own:
-            start: Any = padded(np.asarray(window.start)[own.start : own.stop], _TREES)
-            yield replace(window, start=start, trees=cast(int, np.int32(len(own))))
-        first += int(window.trees)
-
-
-def _map_blocks(
-    function: Callable[[Block], np.ndarray], X: Rows, threads: int, classes: int = 0
-) -> list[np.ndarray]:
-    """Apply a function to even shares of the rows, each padded to one of a few sizes.
-
-    Each share has to fetch every tree from memory, so it is as large as room for its features and
-    its sums by class allows.
-    """
-    sizes = (4, 128, 512, 2048, 8192, 32768) if platform() == "cpu" else (128, 2**13, 2**18)
-    room = (2**20 if platform() == "cpu" else 2**27) // max(X.shape[1], 4 * classes)
-    most = max(size for size in sizes if size <= max(room, 128))
-    threads = max(min(device_threads(threads), len(X) // sizes[1]), 1)
-    shares = np.array_split(X, -(-len(X) // (most * threads)) * threads)
-    size = min(size for size in sizes if size >= len(shares[0]))
-    return list(map_threads(lambda rows: function(device_block(rows, size)), shares, threads))
-
-
-def device_block(X: Rows, size: int) -> Block:
-    """Rows on the device, padded to `size` and to a width that narrow tables share."""
-    rows = aligned_zeros((size, padded_width(X.shape[1])), float)
-    rows[: len(X), : X.shape[1]] = X
-    # A kernel reads an aligned array in place, sooner than `to_device` returns.
-    return Block(rows if platform() == "cpu" else to_device(rows), len(X))
+        windows = own_windows(self.forest, self.most_leaves)
+        return [to_device(window) if fits else window for window in windows]
 
 
 def _window_leaves(window: Stack, block: Block) -> Int[np.ndarray, "trees rows"]:
@@ -258,8 +212,12 @@ def _window_leaves(window: Stack, block: Block) -> Int[np.ndarray, "trees rows"]
 class _Total(NamedTuple):
     """Regression sums offsets from the first tree's value, so trees that agree give it exactly."""
 
-    base: Float[Array, "rows *classes"]
-    offsets: Float[Array, "rows *classes"]
+    base: Float[Any, "rows *classes"]
+    offsets: Float[Any, "rows *classes"]
+
+    def plus(self, value: Any, base: Any, shrink: float) -> "_Total":
+        """With one more tree's values, in NumPy or JAX. Both give the same bits."""
+        return _Total(base, self.offsets + (value * shrink - base * shrink))
 
 
 @kernel("platform", without=(THREADING,))
@@ -268,8 +226,7 @@ def _add_values(
 ) -> _Total:
     def visit(total: _Total, tree: Array, leaf: Array) -> _Total:
         value = take(window.slots.value, leaf)
-        base = jnp.where(rebase & (tree == 0), value, total.base)
-        return _Total(base, total.offsets + (value * shrink - base * shrink))
+        return total.plus(value, jnp.where(rebase & (tree == 0), value, total.base), shrink)
 
     return window.fold(block, lane_count(platform), visit, total)
 

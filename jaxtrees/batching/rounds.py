@@ -1,37 +1,80 @@
 """Run boosting from the host, a fixed number of rounds per call, and compact its trees."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Float
 
-from jaxtrees.base.runtime import aligned_zeros, close_bucket, kernel, padded, to_device
+from jaxtrees.base.kernels import kernel
+from jaxtrees.base.ranking import rank_dtype
+from jaxtrees.base.runtime import aligned_zeros, close_bucket, padded, to_device
+from jaxtrees.batching.general import WIDTHS
+from jaxtrees.batching.payoff import Payoff
 from jaxtrees.batching.training import TrainingSets
+from jaxtrees.boosting.gradient import Booster
 from jaxtrees.boosting.rounds import Data
 from jaxtrees.engine.bundles import BUNDLE_BINS, bundle
 from jaxtrees.engine.fixed_bins import bin_table
-from jaxtrees.engine.inputs import Task
+from jaxtrees.engine.inputs import Table, Task, Traits
+from jaxtrees.engine.plan import BOOSTED_BINS, BOOSTED_ROWS
 from jaxtrees.engine.sampling import seed_of
 from jaxtrees.engine.tree import Forest, Tree
 
 #: Few enough that Ctrl-C is prompt, and any number of rounds shares one compiled loop.
 _ROUNDS = 16
-#: A table of more rows is worth code that fewer others share.
-_LARGE = 2**13
+#: The seconds that the rounds take to compile, and those that they take per row, depth and feature.
+_PRICE, _PER_CELL = 7.0, 3e-9
+#: Deeper trees would spend too long on the histograms of padding.
+_GENERAL_DEPTH = 6
 
 _bin_table = kernel("task")(bin_table)
 _seed = kernel()(lambda seed: seed_of(jax.random.key(seed)))
 
 
-def padded_rows(sets: TrainingSets) -> int:
+class Shape(NamedTuple):
+    """What a boosting program is compiled for."""
+
+    rows: int
+    features: int
+    traits: Traits
+
+
+def own_shape(sets: TrainingSets) -> Shape:
     """Padding costs as much in every round as a row does, so a large table gets less of it."""
-    return close_bucket(sets.rows) if sets.rows > _LARGE else sets.capacity
+    rows = close_bucket(sets.rows) if sets.rows > BOOSTED_ROWS else sets.capacity
+    return Shape(rows, sets.table.ranks.shape[1], sets.traits)
+
+
+def general_shape(sets: TrainingSets, rows: int = BOOSTED_ROWS) -> Shape | None:
+    """A shape that many numeric tables of up to so many rows share, if this is one of them."""
+    width = next((w for w in WIDTHS if w >= sets.table.ranks.shape[1]), None)
+    if sets.rows > rows or width is None or sets.traits.categorical:
+        return None
+    return Shape(rows, width, Traits())
+
+
+@contextmanager
+def suited(booster: Booster, sets: TrainingSets, rounds: int) -> Iterator[tuple[Booster, Shape]]:
+    """The booster and shape that will finish these rounds soonest. The trees are the same."""
+    own, shared, bins = own_shape(sets), general_shape(sets), booster.task.max_bins
+    if shared is None or bins is None or bins > BOOSTED_BINS or booster.depth > _GENERAL_DEPTH:
+        yield booster, own
+        return
+    general = replace(booster, task=replace(booster.task, traits=shared.traits))
+    cells = own.features * (own.rows * booster.depth + 4 * 2**booster.depth * bins)
+    seconds = rounds * booster.loss.outputs * cells * _PER_CELL
+    payoff = Payoff((booster, own), (general, shared), seconds, _PRICE)
+    with payoff.charging():
+        yield (booster, own) if payoff.specialised else (general, shared)
 
 
 def boosting_data(
     sets: TrainingSets,
+    shape: Shape,
     X: Float[np.ndarray, "rows features"],
     weight: Float[np.ndarray, " rows"],
     seed: int,
@@ -39,20 +82,21 @@ def boosting_data(
     depth: int,
 ) -> Data:
     """The one training set of `sets`, binned if there is a `task`. Padding repeats row 0."""
-    size = padded_rows(sets)
-    ranks, y = (np.array(np.asarray(a)[:size]) for a in (sets.table.ranks, sets.table.y))
-    columns = aligned_zeros(ranks.shape[::-1], np.float64)
-    columns[: X.shape[1], : len(X)] = X.T
+    own: Any = sets.table
+    (n, d), size = X.shape, shape.rows
+    # Fixed bins know a blank by its value, so any type will do for their ranks.
+    ranks = aligned_zeros(shape[:2], own.ranks.dtype if task is None else rank_dtype(size))
+    columns, y = aligned_zeros(ranks.shape[::-1], np.float64), padded(own.y[:n], size)
+    ranks[:n, :d], columns[:d, :n] = own.ranks[:n], X.T
     for array in (ranks, columns.T, y):
-        array[len(X) :] = array[0]
-    parts: Any = (ranks, y, columns, padded(weight, size))
-    ranks, y, columns, weights = to_device(parts)
-    data = Data(sets.table._replace(ranks=ranks, y=y, columns=None), columns, weights, _seed(seed))
+        array[n:] = array[0]
+    parts: Any = Table(ranks, own.values if task is None else None, y, own.shuffles), columns  # type: ignore[arg-type]
+    data = Data(*to_device((*parts, padded(weight, size))), _seed(seed))
     if task is None:
         return data
     binned = _bin_table(data.table, data.columns, data.weight, task)
     # A bundle's bins must be few beside the rows that fill them, in the deepest nodes too.
-    if sets.rows > _LARGE and 2**depth * BUNDLE_BINS <= 8 * sets.rows:
+    if sets.rows > BOOSTED_ROWS and 2**depth * BUNDLE_BINS <= 8 * sets.rows:
         parts = to_device(bundle(np.asarray(binned.bin)))
         binned = binned._replace(bin=parts[0], bundles=parts[1])
     return data._replace(binned=binned)
@@ -64,7 +108,7 @@ def in_calls(
     """The state after each call of `run(state, rates)`, and the results of its rounds."""
     for first in range(0, len(rates), _ROUNDS):
         state, results = run(state, padded(rates[first : first + _ROUNDS], _ROUNDS))
-        done = int(state.rounds) - first
+        done = int(state.rounds.block_until_ready()) - first  # This wait can be interrupted.
         if done:
             yield state, jax.tree.map(lambda a, done=done: np.asarray(a)[:done], results)
         if done < _ROUNDS:

@@ -10,17 +10,23 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Shaped
 
+from jaxtrees.base.kernels import THREADING, kernel
 from jaxtrees.base.ops import take
-from jaxtrees.base.runtime import THREADING, device_threads, kernel, map_threads, padded, platform
-from jaxtrees.batching.predictor import Predictor, Rows, device_block
+from jaxtrees.base.runtime import device_threads, map_threads, padded, platform
+from jaxtrees.batching.predictor import Predictor
+from jaxtrees.batching.windows import Rows, device_block
 from jaxtrees.engine.traverse import Block, Stack, lane_count
 
 S = TypeVar("S")
-#: `(state, one tree's values, which rows count) -> (state, output)`, for one block of rows.
+#: `(state, one tree's values, which rows count) -> (state, output)`, for one block of rows, in
+#: NumPy or JAX.
 Step = Callable[[S, Float[Array, "rows *classes"], Bool[Array, " rows"]], tuple[S, Array]]
 Masks = Callable[[range], Bool[np.ndarray, "trees rows"]]
 
 _RUN = 32
+#: Up to this many pairs of a tree and a row, NumPy takes the steps sooner than a kernel compiles.
+#: Its sums round differently, so nothing but the job's size may decide which does.
+_ON_HOST = 2**22
 
 
 def scan_trees(
@@ -31,6 +37,9 @@ def scan_trees(
     `state` is a pytree with a leading axis of rows. `masks` says which rows count for each of some
     trees, and None counts all. The rows that pad the last block never count.
     """
+    if len(predictor) * len(X) <= _ON_HOST:
+        yield from _scan_on_host(predictor, X, step, state, masks, threads)
+        return
     size = 2**16 if platform() != "cpu" else 512 if len(X) <= 4096 else 2048
     blocks = [slice(first, first + size) for first in range(0, len(X), size)]
 
@@ -47,6 +56,20 @@ def scan_trees(
         states, outputs = zip(*done, strict=True)
         state = jax.tree.map(lambda *parts: np.concatenate(parts)[: len(X)], *states)
         yield state, np.stack(outputs, 1)
+
+
+def _scan_on_host(
+    predictor: Predictor, X: Rows, step: Step[S], state: S, masks: Masks | None, threads: int
+) -> Iterator[tuple[S, Shaped[np.ndarray, "trees 1 ..."]]]:
+    done = 0
+    for run in predictor.values(X, threads):
+        trees, outputs = range(done, done := done + len(run)), []
+        mask = np.broadcast_to(True, run.shape[:2]) if masks is None else masks(trees)
+        with np.errstate(all="ignore"):
+            for value, counted in zip(run, mask, strict=True):
+                state, out = step(state, value, counted)
+                outputs.append(out)
+        yield state, np.stack(outputs)[:, None]
 
 
 def _runs(predictor: Predictor, X: Rows) -> Iterator[tuple[range, Stack]]:

@@ -1,16 +1,18 @@
 """The engine's exact split search as a service, for growers that the host drives."""
 
-from functools import cached_property
 from typing import Any
 
 import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from jaxtrees.base.runtime import kernel, padded, platform
+from jaxtrees.base.kernels import kernel
+from jaxtrees.base.runtime import bucket, padded, platform
+from jaxtrees.batching.general import padded_classes
 from jaxtrees.batching.training import TrainingSets
+from jaxtrees.engine.criteria import CLASSIFICATION
 from jaxtrees.engine.grow import grow_bags
-from jaxtrees.engine.inputs import Bags, Roots
+from jaxtrees.engine.inputs import Bags, Roots, Traits
 from jaxtrees.engine.plan import plan_stages
 from jaxtrees.engine.settings import TreeSettings
 
@@ -33,11 +35,20 @@ class Stumps:
         settings = TreeSettings(
             criterion="entropy", max_depth=1, min_samples_leaf=min_leaf, max_bins=None
         )
-        self._recipe = settings.resolve(len(y), 1, n_classes)
+        self._recipe = settings.resolve(
+            len(y), 1, padded_classes(CLASSIFICATION["entropy"], n_classes)
+        )
+        self._ranked: dict[int, TrainingSets] = {}
 
-    @cached_property
-    def _sets(self) -> TrainingSets:
-        return TrainingSets.rank(self._X.T[:, :, None], np.broadcast_to(self._y, self._X.T.shape))
+    def _sets(self, feature: int) -> TrainingSets:
+        """Padded to a power of 4, and with no traits, so that few programs serve all tables."""
+        if feature not in self._ranked:
+            rows = len(self._y)
+            least = 2 ** (bucket(rows, 256).bit_length() // 2 * 2) if rows <= 2**14 else 1
+            self._ranked[feature] = TrainingSets.rank(
+                self._X[None, :, [feature]], self._y[None], traits=Traits(), least_rows=least
+            )
+        return self._ranked[feature]
 
     def best(
         self, feature: int, row: PerRow, node: PerRow, nodes: int
@@ -47,13 +58,13 @@ class Stumps:
         Rows are sorted by node, and a node has none or at least two. If it cannot be split,
         everything goes left.
         """
-        sets, counts = self._sets, np.bincount(node, minlength=nodes)
+        sets, counts = self._sets(feature), np.bincount(node, minlength=nodes)
         used, trees = np.flatnonzero(counts), sets.capacity // 2
         bounds = np.full(trees + 1, len(row), np.int32)
         bounds[: len(used)] = counts[used].cumsum() - counts[used]
         rows, weight = padded(row, sets.capacity, np.int32), padded(self._weight, sets.capacity)
         bags: Any = rows, bounds, weight, np.zeros(trees, np.int32), np.ones(trees)
-        offset: Any = np.full(trees, feature * sets.capacity, np.int32)
+        offset: Any = np.zeros(trees, np.int32)
         task = sets.specialise(self._recipe.task)
         forest = _grow_bags(
             sets.table,

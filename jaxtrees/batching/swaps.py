@@ -12,11 +12,21 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxtrees.base.kernels import kernel
 from jaxtrees.base.ops import any_of, iota, once, put, running_count, take
-from jaxtrees.base.runtime import bucket, kernel, platform
-from jaxtrees.batching.predictor import Predictor, Rows, device_block
-from jaxtrees.engine.plan import padded_width
+from jaxtrees.base.runtime import bucket, platform, resident
+from jaxtrees.batching.general import WIDTHS
+from jaxtrees.batching.predictor import Predictor
+from jaxtrees.batching.windows import Rows, device_block
 from jaxtrees.engine.traverse import Block, Stack
+
+
+class Placed(NamedTuple):
+    """A tree's window and its place there, and the values of its leaves."""
+
+    window: Stack
+    tree: int
+    value: Float[Any, "slots *classes"]
 
 
 class Moves(NamedTuple):
@@ -40,26 +50,38 @@ class Swaps(NamedTuple):
     @classmethod
     def of(cls, X: Rows, donors: Rows, group: Int[np.ndarray, " features"]) -> "Swaps":
         """X has at most `block_rows` rows."""
-        own, other = (device_block(a, block_rows(X.shape[1])).X for a in (X, donors))
+        own, other = (
+            device_block(a, block_rows(X.shape[1]), _width(X.shape[1])).X for a in (X, donors)
+        )
         return cls(own, other, np.pad(group, (0, own.shape[1] - len(group))), len(X))
 
-    def moves(self, window: Stack, tree: int) -> Moves:
-        """Send the rows down one tree of a window."""
+    def moves(self, placed: Placed) -> Moves:
+        """Send the rows down one tree."""
+        window, tree, value = placed
         leaf, cell, moved, count = map(np.asarray, _swap(window, np.int32(tree), self))
-        value, (row, group) = window.slots.value, np.divmod(cell[:count], len(self.group))
-        values = (np.asarray(value).take(at, 0) for at in (leaf[: self.rows], moved[:count]))
+        row, group = np.divmod(cell[:count], len(self.group))
+        values = (value.take(at, 0) for at in (leaf[: self.rows], moved[:count]))
         return Moves(next(values), row, group, next(values))
 
 
 def block_rows(features: int) -> int:
     """How many rows are swapped at once. On a CPU they stay in cache."""
     cells, most = (2**16, 2**10) if platform() == "cpu" else (2**23, 2**16)
-    return int(np.clip(cells // bucket(padded_width(features)), 128, most))
+    return int(np.clip(cells // bucket(_width(features)), 128, most))
 
 
-def each_tree(predictor: Predictor, X: Rows) -> Iterator[tuple[Stack, int]]:
-    """Each tree's window, and its place there."""
-    return ((window, tree) for window in predictor.windows(X) for tree in range(int(window.trees)))
+def _width(features: int) -> int:
+    """A few widths serve all but wide tables."""
+    return next((width for width in WIDTHS if features <= width), features)
+
+
+def each_tree(predictor: Predictor, X: Rows) -> Iterator[Placed]:
+    """Each tree, in a window that general programs take."""
+    slots, bounds, _ = predictor.forest
+    starts = iter(np.asarray(bounds))
+    for window in resident(predictor.windows(X, general=True)):
+        for tree in range(int(window.trees)):
+            yield Placed(window, tree, slots.value[next(starts) :])
 
 
 @kernel()
@@ -80,7 +102,8 @@ def _swap(window: Stack, tree: Any, swaps: Swaps) -> tuple[Array, Array, Array, 
         return lax.dynamic_update_slice_in_dim(moved, leaves, chunk * size, 0)
 
     moved = lax.fori_loop(jnp.int32(0), -(-place[-1] // size), follow, jnp.zeros_like(cell))
-    return leaf, cell, moved, place[-1]
+    start = take(window.start, tree)
+    return leaf - start, cell, moved - start, place[-1]
 
 
 def _turned(

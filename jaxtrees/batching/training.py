@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from jaxtyping import Array, Float, Int, Shaped
+from jaxtyping import Float, Int, Shaped
 
 from jaxtrees.base.ranking import rank_by_counting, rank_dtype, rank_on_host
 from jaxtrees.base.runtime import (
@@ -13,16 +13,13 @@ from jaxtrees.base.runtime import (
     close_bucket,
     map_threads,
     platform,
-    to_device,
 )
 from jaxtrees.engine.inputs import Table, Task, Traits
-from jaxtrees.engine.plan import padded_width
 from jaxtrees.engine.sampling import Sampler, gives_counts
 from jaxtrees.engine.shuffles import shuffles
 
 #: Cells ranked in one go: enough to outweigh NumPy's overhead, few enough to stay in cache.
 _BLOCK = 2**16
-_SMALL_TABLE = 512
 #: A table whose rows of ranks take more bytes than this is kept by column too.
 _WIDE = 256
 #: So is one with more rows than this, and it is padded less.
@@ -31,14 +28,14 @@ _TALL = 2**17
 
 @dataclass(frozen=True)
 class TrainingSets:
-    """Sets of equal size, stacked in one `Table`. Set s starts at row `s * capacity`."""
+    """Sets of equal size, stacked in one `Table` on the host. Set s starts at row `s * capacity`."""
 
     table: Table
     rows: int
     capacity: int
     traits: Traits
     #: Each row's positive weight, or None if all are equal.
-    weight: Float[Array, " stacked"] | None
+    weight: Float[np.ndarray, " stacked"] | None
     #: The level codes of the categories, if there are any.
     codes: Int[np.ndarray, "stacked features"] | None
 
@@ -52,6 +49,7 @@ class TrainingSets:
         levels: Int[np.ndarray, " features"] | None = None,
         weight: Float[np.ndarray, "sets rows"] | None = None,
         traits: Traits | None = None,
+        least_rows: int = 64,
     ) -> "TrainingSets":
         """Rank every feature within every set.
 
@@ -59,11 +57,8 @@ class TrainingSets:
         from one table can take its `traits`, and then share their compiled code.
         """
         sets, n, d = X.shape
-        # A lone small table grows in far less time than it compiles, so all such share their code.
-        shared = sets == 1 and n <= _SMALL_TABLE
-        capacity = _SMALL_TABLE if shared else bucket(n, 64) if n <= _TALL else close_bucket(n)
-        columns = padded_width(d) if shared else d
-        ranks = aligned_zeros((columns, sets, capacity), rank_dtype(max(capacity, n + 1)))
+        capacity = bucket(n, least_rows) if n <= _TALL else close_bucket(n)
+        ranks = aligned_zeros((d, sets, capacity), rank_dtype(max(capacity, n + 1)))
         # A row of 8 float64 features fills a cache line, so narrower blocks would read it again.
         width = max(_BLOCK // (sets * n), min(d // threads, 8 if n <= _TALL else 2), 1)
 
@@ -84,29 +79,26 @@ class TrainingSets:
         most = max(part.shape[-1] for part in parts)
         bound = next((size for size in (2, 16, 2**8, 2**16) if most <= size), 2**31)
         if traits is None:
-            own = Traits(bool(min(fewest) < n), any(blanks), bound)
-            traits = Traits(missing=own.missing) if shared else own
+            traits = Traits(bool(min(fewest) < n), any(blanks), bound)
         codes = None
         if levels is not None and levels.any():
             mask, codes = levels > 0, np.zeros((sets * capacity, d), np.uint16)
             codes.reshape(sets, capacity, d)[:, :n, mask] = X[..., mask]
             most_levels = bucket(int(levels.max()), 64)
             traits = replace(traits, categorical=tuple(mask.tolist()), category_levels=most_levels)
-        values = aligned_zeros((sets, columns, min(traits.levels, capacity)), np.float64)
+        values = aligned_zeros((sets, d, min(traits.levels, capacity)), np.float64)
         for first, part in zip(range(0, d, width), parts, strict=True):
             values[:, first : first + part.shape[1], : part.shape[2]] = part
         # If any column has blanks, the type's largest value stands for them in every column.
         dtype = rank_dtype(max(values.shape[2], most + traits.missing))
-        by_column: Any = ranks.reshape(columns, -1).astype(dtype, copy=False)
+        by_column: Any = ranks.reshape(d, -1).astype(dtype, copy=False)
         by_row = _transposed(by_column, threads)
         targets = _stacked(y, capacity, np.float64 if y.dtype.kind == "f" else np.int32)
-        table: Any = by_row, values.reshape(sets * columns, -1), targets, shuffles(d)
+        table: Any = by_row, values.reshape(sets * d, -1), targets, shuffles(d)
         if (by_row.strides[0] > _WIDE or n > _TALL) and platform() == "cpu":
             table += (by_column,)
-        weights = None if weight is None else to_device(_stacked(weight, capacity, np.float64))
-        # On a CPU, a kernel reads a small table sooner than `to_device` returns.
-        table = Table(*table) if shared and platform() == "cpu" else to_device(Table(*table))
-        return cls(table, n, capacity, traits, weights, codes)
+        weights = None if weight is None else _stacked(weight, capacity, np.float64)
+        return cls(Table(*table), n, capacity, traits, weights, codes)
 
     def specialise(self, task: Task, sampler: Sampler | None = None) -> Task:
         """The task, told what holds for these sets and for the weights that a sampler gives."""

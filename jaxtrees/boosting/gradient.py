@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxtrees.base.ops import exponent_above, iota, mix, power_of_two, take
+from jaxtrees.base.ops import exponent_above, iota, mix, power_of_two, sum_of, take
 from jaxtrees.boosting.line_search import minimise
 from jaxtrees.boosting.losses import Leaves, Loss, Raw, pinball
 from jaxtrees.boosting.rounds import Data, run_rounds, shallow_grower
@@ -76,7 +76,7 @@ class Booster:
         """Begin from the best constant."""
         y, n, classes = data.table.y, len(data.weight), self.loss.outputs
         if classes > 1:
-            share = jnp.zeros(classes).at[y].add(data.weight) / data.weight.sum()
+            share = jax.lax.map(lambda k: _mean(y == k, data.weight), iota(classes))
             baseline = jnp.log(jnp.maximum(share, 1e-12))
         else:
             # Huber's δ depends on the residuals, so it starts from the median.
@@ -235,4 +235,4 @@ def _mean(values: Float[Array, " rows"], weight: Float[Array, " rows"] | None) -
     """NaN without weights."""
     if weight is None:
         return jnp.float64(jnp.nan)
-    return jnp.where(weight > 0, weight * values, 0).sum() / weight.sum()
+    return sum_of(jnp.where(weight > 0, weight * values, 0)) / sum_of(weight)

@@ -7,6 +7,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int
 
 from jaxtrees.base.ops import add_at, exponent_above, from_ordinal, power_of_two, take, to_ordinal
+from jaxtrees.engine.plan import row_bits
 
 
 def minimise(
@@ -28,7 +29,7 @@ def minimise(
         terms = jnp.clip(jnp.where(jnp.isnan(terms), jnp.sign(own) * jnp.inf, terms), -1e300, 1e300)
         # Integers add up alike in any order. Each leaf has its own scale, as steps differ vastly.
         exponent = jnp.full(leaves, -1022, jnp.int32).at[leaf].max(exponent_above(jnp.abs(terms)))
-        scale = power_of_two(62 - len(leaf).bit_length() - exponent)
+        scale = power_of_two(62 - row_bits(len(leaf)) - exponent)
         return add_at(
             jnp.zeros(leaves, jnp.int64),
             leaf,

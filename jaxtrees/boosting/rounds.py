@@ -9,10 +9,11 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
-from jaxtrees.base.ops import exponent_above, power_of_two
+from jaxtrees.base.ops import exponent_above, power_of_two, sum_of
 from jaxtrees.engine.addends import Scorer, counted
 from jaxtrees.engine.fixed_bins import Binned
 from jaxtrees.engine.inputs import Table, Task
+from jaxtrees.engine.plan import row_bits
 from jaxtrees.engine.shallow import Rules, ShallowGrower
 
 S = TypeVar("S")
@@ -41,7 +42,7 @@ def shallow_grower(
     """A grower for weighted classes, or for one statistic that is weighted already."""
     assert data.binned is not None
     n, drawn = len(weight), weight > 0
-    count_bits = n.bit_length()
+    count_bits = row_bits(n)
 
     def fixed(x: Float[Array, " rows"], bits: int) -> tuple[Array, Array]:
         exponent = exponent_above(jnp.abs(x)).max() + count_bits - bits
@@ -56,7 +57,7 @@ def shallow_grower(
         digits, planes = jnp.stack([digits, jnp.where(drawn, more, 0)], 1), 2
         scorer, chance = (
             replace(scorer, statistic_unit=unit[None, None, None]),
-            (statistic**2).sum() / weight.sum(),
+            sum_of(statistic**2) / sum_of(weight),
         )
     own = place if statistic is None else None
     return ShallowGrower(

@@ -1,6 +1,7 @@
 """Check every job of a command, run them through Hydra, and report on those that finished."""
 
 import io
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -18,10 +19,19 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from rich.console import Console
 
+import jaxtrees
+from jaxtrees.base import store
 from jaxtrees.cli.catalogue import ROOT, register_experiments
 from jaxtrees.cli.job import Job
 from jaxtrees.cli.quoting import with_quotes
-from jaxtrees.cli.running import admit, cannot_write, execute, prepare_process, shortfall
+from jaxtrees.cli.running import (
+    admit,
+    announcing_compilation,
+    cannot_write,
+    execute,
+    prepare_process,
+    shortfall,
+)
 from jaxtrees.report.build import build_report
 from jaxtrees.report.folder import SCRATCH, Run
 from jaxtrees.report.ledger import put
@@ -120,9 +130,22 @@ def _stop_if_unwritable(out: Path) -> Iterator[None]:
         raise SystemExit(f"jaxtrees: {cannot_write(out, error)}") from None
 
 
+def _warm_up() -> None:
+    if (folder := store.folder()) is None or not os.access(folder, os.W_OK):
+        raise SystemExit(
+            f"jaxtrees: there is nowhere to store programs. Set {store.VARIABLE} to a folder that "
+            "you can write to."
+        )
+    with announcing_compilation("Compiling the general programs, which takes a minute or two."):
+        jaxtrees.warm_up()
+    print(f"The general programs are stored in {folder}")
+
+
 def main() -> None:
     """Run the command in `sys.argv`."""
     prepare_process()
+    if sys.argv[1:] == ["warm-up"]:
+        return _warm_up()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A batch job's locale may have no ρ, or none of a user's letters.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,22 +1,22 @@
 """Admit a run's jobs to its folder, and run those that have no record yet."""
 
-import os
 import shlex
 import sys
 import time
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import jax
 import pandas as pd
-import platformdirs
 from omegaconf import DictConfig
 from rich.console import Console
 from rich.progress import Progress, TextColumn
 from rich.text import Text
 
+from jaxtrees.base.kernels import COMPILING
 from jaxtrees.cli.catalogue import EXPERIMENTS
 from jaxtrees.cli.job import Job, forget_inputs
 from jaxtrees.datasets import File
@@ -27,12 +27,8 @@ from jaxtrees.report.records import FAILURE, read_record, record_path, write_rec
 
 
 def prepare_process() -> None:
-    """A launcher's workers inherit neither JAX's config nor the import path."""
+    """A launcher's workers do not inherit the import path."""
     sys.path += [str(folder) for folder in (Path.cwd(), EXPERIMENTS) if str(folder) not in sys.path]
-    if jax.config.jax_compilation_cache_dir is None:
-        cache = platformdirs.user_cache_path("jaxtrees") / "xla"
-        jax.config.update("jax_compilation_cache_dir", os.fspath(cache))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 @contextmanager
@@ -68,7 +64,8 @@ def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
     columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     try:
-        with bar, jax.default_device(job.device()):
+        notice = announcing_compilation(f"{title}: compiling. Later runs reuse the result.")
+        with bar, notice, jax.default_device(job.device()):
             task = bar.add_task(title[:50], total=None)
             rows = job.study.run(
                 job.data,
@@ -88,6 +85,23 @@ def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
         _record_failure(record_path(out, job.id, FAILURE), title, error)
     else:
         _say(f"{title}: {time.monotonic() - start:.1f} s on {kind}, with any compilation")
+
+
+@contextmanager
+def announcing_compilation(text: str) -> Iterator[None]:
+    """Say this once, as soon as a kernel has to be compiled."""
+    unsaid = [text]
+
+    def listen(event: str, **_: Any) -> None:
+        if event == COMPILING:
+            with suppress(IndexError):
+                _say(unsaid.pop())
+
+    jax.monitoring.register_event_listener(listen)
+    try:
+        yield
+    finally:
+        jax.monitoring.unregister_event_listener(listen)
 
 
 def _record_failure(path: Path, title: str, error: Exception) -> None:

@@ -1,5 +1,7 @@
 """Find a category's levels among those of training, though they may come in another type."""
 
+from __future__ import annotations
+
 import datetime as dt
 from collections.abc import Sequence
 from decimal import Decimal
@@ -7,8 +9,9 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from jaxtyping import Int
+
+from jaxtrees.base.deferred import pd
 
 
 def places_among(name: str, seen: pd.Index, levels: Sequence[Any]) -> Int[np.ndarray, " seen"]:

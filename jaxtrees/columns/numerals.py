@@ -1,8 +1,10 @@
 """Spot a column of numbers that was read as text, and would silently become categories."""
 
+from __future__ import annotations
+
 from typing import Any
 
-import pandas as pd
+from jaxtrees.base.deferred import pd
 
 _PLAIN = r"(?i)[+\-]?((\d+\.?\d*|\.\d+)(e[+\-]?\d+)?|inf(inity)?)"
 _CURRENCY = r"([A-Z]{3} |[A-Z]{1,2}\$ ?)?"

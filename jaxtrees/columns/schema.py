@@ -1,16 +1,17 @@
 """Learn what each column of a table holds, and encode any table with those columns alike."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from jaxtyping import Float, Int
-from pandas.api.types import infer_dtype
 from scipy import sparse
 from sklearn.utils import check_array
 
+from jaxtrees.base.deferred import is_pandas, pd
 from jaxtrees.columns.matching import places_among
 from jaxtrees.columns.numerals import FEW_LEVELS, is_plain, stray_cell
 
@@ -44,7 +45,7 @@ class Column:
     def learn(
         cls, name: str, cells: pd.Series, as_category: bool, parameter: str = "categorical_features"
     ) -> "Column":
-        kind = _KINDS.get(infer_dtype(cells), "category")
+        kind = _KINDS.get(pd.api.types.infer_dtype(cells), "category")
         if kind != "category" and not as_category:
             return cls(name, kind, zoned=kind == "date" and _dates(name, cells).dt.tz is not None)
         try:
@@ -71,7 +72,7 @@ class Column:
             return self._codes(cells)
         if isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.astype(object)
-        found = infer_dtype(cells)
+        found = pd.api.types.infer_dtype(cells)
         if cells.isna().all():
             return np.full(len(cells), np.nan)
         if _KINDS.get(found, "number" if found == "boolean" else None) != self.kind:
@@ -115,7 +116,7 @@ class Schema:
         """
         table = as_table(X)
         picked, schema = _pick(categorical, _labels(table), parameter), cls.of_names(table)
-        if isinstance(table, pd.DataFrame) or picked.any():
+        if is_pandas(table) or picked.any():
             cells = (cells for _, cells in pd.DataFrame(table, copy=False).items())
             learn = partial(Column.learn, parameter=parameter)
             schema = replace(schema, columns=tuple(map(learn, schema.names, cells, picked)))
@@ -136,7 +137,7 @@ class Schema:
 
         scikit-learn does so only if the names are text on both sides, and years or dates are not.
         """
-        if not isinstance(X, pd.DataFrame) or X.shape[1] != len(self.columns):
+        if not is_pandas(X) or X.shape[1] != len(self.columns):
             return
         names, labels = self.names, _labels(X)
         for name, label in zip(names, labels, strict=True):
@@ -166,6 +167,8 @@ class Schema:
         plain = isinstance(table, np.ndarray) and all(c.kind == "number" for c in self.columns)
         if plain and table.dtype in (np.float32, np.float64):
             matrix = table
+        elif plain and table.dtype.kind in "biu" and -(2**53) < table.min() <= table.max() < 2**53:
+            matrix = table.astype(float)
         else:
             matrix = np.empty(table.shape, order="F")
             for j, (_, cells) in enumerate(pd.DataFrame(table, copy=False).items()):
@@ -189,7 +192,7 @@ def as_table(X: Any) -> Any:
         X = X.toarray()
     elif hasattr(X, "to_pandas"):
         X = X.to_pandas()
-    if isinstance(X, pd.DataFrame):
+    if is_pandas(X):
         if X.empty:
             raise ValueError(f"X is empty: it has {len(X)} rows and {X.shape[1]} columns.")
         return X
@@ -206,7 +209,7 @@ def as_table(X: Any) -> Any:
 
 
 def _labels(table: Any) -> list[Any]:
-    return list(table.columns if isinstance(table, pd.DataFrame) else range(table.shape[1]))
+    return list(table.columns if is_pandas(table) else range(table.shape[1]))
 
 
 def _numbers_if_all_are(text: pd.Series) -> pd.Series:

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jaxtyping import Array, Float, Int, Key, Shaped
-from scipy.linalg import toeplitz
-from scipy.stats import chi2
 
 from jaxtrees.base.arguments import non_negative, whole
 from jaxtrees.columns import Column, Schema
@@ -56,7 +55,7 @@ def _one_dominant(x: Inputs) -> Targets:
 
 def _outside_sphere(x: Inputs) -> Targets:
     """Hastie, Tibshirani and Friedman, figure 10.2. The sphere holds half of the rows."""
-    return (jnp.square(x).sum(-1) > chi2.median(x.shape[-1])).astype(x.dtype)
+    return (jnp.square(x).sum(-1) > scipy.stats.chi2.median(x.shape[-1])).astype(x.dtype)
 
 
 def _coin(x: Inputs) -> Targets:
@@ -64,7 +63,7 @@ def _coin(x: Inputs) -> Targets:
 
 
 def _chain_covariance(features: int) -> Float[np.ndarray, "features features"]:
-    return toeplitz(0.35 ** np.arange(features))
+    return scipy.linalg.toeplitz(0.35 ** np.arange(features))
 
 
 def _correlated_normal(key: Key[Array, ""], shape: tuple[int, ...]) -> Inputs:

@@ -6,7 +6,7 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import NamedTuple
 
-import sklearn.datasets
+import sklearn
 
 from jaxtrees.datasets.tables import Bundled, File, Labelled
 

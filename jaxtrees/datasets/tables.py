@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import sklearn.datasets
+import sklearn
 from jaxtyping import Float, Int, Shaped
 
 from jaxtrees.base.arguments import whole

@@ -1,6 +1,5 @@
 """Turn a finished pool into trees: number the leaves, link the splits, and compute the values."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax
@@ -28,23 +27,6 @@ class Cuts(NamedTuple):
     seed: Int[Array, " pool"] | None = None
 
 
-@dataclass(frozen=True)
-class _Leaves:
-    """The pool's rows, grouped by leaf."""
-
-    leaf: Int[Array, " pool"]
-    count: Int[Array, " pool"]
-
-    def spread(self, x: Shaped[Array, "*batch pool"]) -> Shaped[Array, "*batch pool"]:
-        return x.at[..., self.leaf].get(mode="clip", wrap_negative_indices=False)
-
-    def max(self, x: Shaped[Array, "*batch pool"]) -> Shaped[Array, "*batch pool"]:
-        return jax.ops.segment_max(x.T, self.leaf, len(self.leaf)).T
-
-    def sum(self, x: Int[Array, "*batch pool"]) -> Int[Array, "*batch pool"]:
-        return jax.ops.segment_sum(x.T, self.leaf, len(self.leaf)).T
-
-
 def assemble(
     table: Table, bags: Bags, roots: Roots, task: Task, pool: Int[Array, " pool"], cuts: Cuts
 ) -> Grown:
@@ -60,7 +42,7 @@ def assemble(
 
     # `place` goes back from a slot to the pool. Unused slots get no rows.
     first = put(jnp.full(size + 1, end), jnp.where(opens_slot, slot, size + 1), iota(size))
-    leaves = _Leaves(*once((jnp.where(used, slot, size), jnp.diff(first))))
+    leaves = sums.Segments(*once((jnp.where(used, slot, size), jnp.diff(first))))
     place = jnp.minimum(first[:-1], size - 1)
     own = jax.tree.map(lambda field: jnp.where(leaves.count > 0, take(field, place), 0), cuts)
 
@@ -86,7 +68,7 @@ def assemble(
 
 
 def _leaf_values(
-    leaves: _Leaves, task: Task, y: Shaped[Array, " pool"], weight: Shaped[Array, " pool"]
+    leaves: sums.Segments, task: Task, y: Shaped[Array, " pool"], weight: Shaped[Array, " pool"]
 ) -> tuple[Float[Array, "pool ..."], Float[Array, " pool"]]:
     criterion, size = task.criterion, len(y)
     weights = sums.to_fixed(leaves, weight, 62)
@@ -97,7 +79,7 @@ def _leaf_values(
     statistics = sums.row_statistics(leaves, criterion, y, weight, 62)
     if statistics is None:
         counts = jnp.zeros((size, task.n_classes or 1), jnp.int64)
-        totals = counts.at[leaves.leaf, y].add(weights.digits, mode="drop").T * weights.unit[None]
+        totals = counts.at[leaves.group, y].add(weights.digits, mode="drop").T * weights.unit[None]
     else:
         totals = leaves.sum(statistics.digits) * statistics.unit
     filled = leaves.count > 0

@@ -9,7 +9,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
 from jaxtrees.base.ops import add_at, exponent_above, iota, power_of_two, take
-from jaxtrees.engine.plan import MAX_CLASSES
+from jaxtrees.engine.plan import MAX_CLASSES, row_bits
 
 #: Bins also end this many values from either end of a feature.
 _TAIL = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32)
@@ -97,5 +97,5 @@ def _target(y: Shaped[Array, " rows"], weight: Int[Array, " rows"]) -> Float[Arr
 
 def _whole(x: Float[Array, " rows"]) -> Int[Array, " rows"]:
     """Scaled by a power of two to integers, whose sums are exact in any order."""
-    exponent = exponent_above(jnp.abs(x)).max() + len(x).bit_length() - 61
+    exponent = exponent_above(jnp.abs(x)).max() + row_bits(len(x)) - 61
     return jnp.rint(x * power_of_two(-exponent)).astype(jnp.int64)

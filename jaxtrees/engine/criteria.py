@@ -85,7 +85,7 @@ def _entropy_term(count: Int[Array, " *batch"]) -> Int[Array, " *batch"]:
     return jnp.rint(n * jnp.log2(n) * 2**16).astype(jnp.int32)
 
 
-_GINI = Terms(jnp.square, lambda excess, weight: -excess / weight)
+_GINI = Terms(lambda count: count * count, lambda excess, weight: -excess / weight)
 _ENTROPY = Terms(_entropy_term, lambda excess, _: -excess / 2**16)
 CLASSIFICATION = {
     "gini": Criterion(ImpurityScore(impurity.gini), terms=_GINI),
@@ -94,3 +94,8 @@ CLASSIFICATION = {
     "misclassification": Criterion(ImpurityScore(impurity.misclassification)),
 }
 REGRESSION = {"squared_error": Criterion(_explained_squares, _target, standardize=True)}
+
+
+def is_built_in(criterion: Criterion) -> bool:
+    """Whether it is one of ours, which a class that no row has leaves unchanged."""
+    return criterion in (*CLASSIFICATION.values(), *REGRESSION.values())

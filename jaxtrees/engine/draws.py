@@ -7,6 +7,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxtrees.base.ops import below, iota, mix, once, take
+from jaxtrees.engine.inputs import Table
 from jaxtrees.engine.shuffles import Shuffles
 from jaxtrees.engine.tiles import Tiles
 
@@ -37,7 +38,7 @@ def weighted_order(seed: Int[Array, " nodes"], weights: Float[Array, "nodes feat
 
 def skip_constant(
     tiles: Tiles,
-    ranks: Int[Array, "rows features"],
+    table: Table,
     row: Int[Array, "width tiles"],
     order: Order,
     turn: Int[Array, " nodes"],
@@ -48,24 +49,27 @@ def skip_constant(
     """Move each stuck node on to its next feature that varies enough to split it, or past the last.
 
     One pass over whole rows does this. Trying features one by one would be slow on sparse data.
+    If only the leading features are read, a node stops at any other.
     """
-    (_, n_tiles), d = row.shape, ranks.shape[1]
+    n_tiles = row.shape[1]
     block = max(n_tiles // 32, 1)
     waiting = tiles.spread(stuck)[0]
     todo = jnp.sort(jnp.where(waiting, iota(n_tiles), n_tiles), stable=False)
 
     def scan(i: Int[Array, ""], found: Int[Array, " nodes"]) -> Int[Array, " nodes"]:
         tile = jnp.minimum(lax.dynamic_slice_in_dim(todo, i * block, block), n_tiles - 1)
-        node, turns = take(tiles.owner, tile)[:, None], iota(d)[None]
-        x = once(take(ranks, row[:, tile]))
-        reference = once(take(ranks, take(row[0], take(tiles.first, tile))))
+        x = once(table.leading_ranks(row[:, tile]))
+        reference = once(table.leading_ranks(take(row[0], take(tiles.first, tile))))
+        node, d = take(tiles.owner, tile)[:, None], x.shape[-1]
+        turns = take(turn, node) + iota(d)[None]
         differing = once((x != reference[None]).sum(0, dtype=jnp.uint8))
         # One side of any split lacks the reference value. A node's other tiles may hold that side.
         needed = take(min_leaf, node) if tiles.stage.single_tile else 1
         drawn = order(node, jnp.minimum(turns, take(last_turn, node)))
-        varies = take(differing.ravel(), iota(block)[:, None] * d + drawn) >= needed
-        first = jnp.where(varies & (turns >= take(turn, node)), turns, d).min(1)
+        cell = iota(block)[:, None] * d + jnp.minimum(drawn, d - 1)
+        varies = (take(differing.ravel(), cell) >= needed) | (drawn >= d)
+        first = jnp.where(varies, turns, turns[:, -1:] + 1).min(1)
         return found.at[node[:, 0]].min(first, mode="promise_in_bounds")
 
     blocks = (waiting.sum(dtype=jnp.int32) + (block - 1)) // block
-    return jnp.where(stuck, lax.fori_loop(jnp.int32(0), blocks, scan, jnp.full_like(turn, d)), turn)
+    return jnp.where(stuck, lax.fori_loop(jnp.int32(0), blocks, scan, last_turn + 1), turn)

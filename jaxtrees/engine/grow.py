@@ -21,7 +21,9 @@ from jaxtrees.engine.tiles import Tiles
 from jaxtrees.engine.tree import Grown
 
 
-class _State(NamedTuple):
+class Growth(NamedTuple):
+    """A batch of trees that is under way."""
+
     #: The bags' rows, ordered so that every node's are contiguous.
     pool: Int[Array, " pool"]
     stacks: Stacks
@@ -45,32 +47,56 @@ def grow(
     """
     stages = plan_stages(weight.shape[1], table.ranks.shape[1], size, task, platform)
     weight = weight.astype(jnp.uint8 if task.traits.counts else jnp.float64)
-    return grow_bags(table, Bags.pack(weight, size), roots, limits, task, stages)
+    bags = Bags.pack(weight.ravel(), weight.sum(1, dtype=jnp.float64), weight.shape[1], size)
+    return grow_bags(table, bags, roots, limits, task, stages)
 
 
 def grow_bags(
     table: Table, bags: Bags, roots: Roots, limits: Limits, task: Task, stages: tuple[Stage, ...]
 ) -> Grown:
     """The same for rows that are packed already."""
+    floors = tuple(stage.floor for stage in stages)
+    state = plant(bags, roots, limits, floors, task.random_thresholds)
+    # Children are never larger than their parent, so a drained stage stays drained.
+    for index, stage in enumerate(stages):
+        state = drain(table, bags, roots, limits, task, index, stage, state)
+    return finish(table, bags, roots, task, state)
+
+
+def plant(
+    bags: Bags, roots: Roots, limits: Limits, floors: tuple[int, ...], random_thresholds: bool
+) -> Growth:
+    """Put each tree's root on a stack. `floors` are those of the stages."""
     size = len(bags.row)
     start, tree = bags.bounds[:-1], iota(len(roots.seed))
     count = bags.bounds[1:] - start
     seed, zero = roots.seed.astype(jnp.int32), 0 * tree
     nodes = Nodes(start, count, 2 * start + 1, seed, zero, tree, zero)
-    stacks = Stacks.empty(stages, size).push(nodes, _may_split(nodes, limits))
-    cuts = jnp.zeros((size, 5 if task.random_thresholds else 4), jnp.int32)
-    state = _State(bags.row, stacks, cuts)
-    # Children are never larger than their parent, so a drained stage stays drained.
-    for index, stage in enumerate(stages):
-        state = lax.while_loop(
-            partial(_has_nodes, index),
-            partial(_step, table, bags, roots, limits, task, index, stage),
-            state,
-        )
+    stacks = Stacks.empty(floors, size).push(nodes, _may_split(nodes, limits))
+    return Growth(bags.row, stacks, jnp.zeros((size, 5 if random_thresholds else 4), jnp.int32))
+
+
+def drain(
+    table: Table,
+    bags: Bags,
+    roots: Roots,
+    limits: Limits,
+    task: Task,
+    index: int,
+    stage: Stage,
+    state: Growth,
+) -> Growth:
+    """Split nodes until the stack of the `index`-th stage is empty."""
+    step = partial(_step, table, bags, roots, limits, task, index, stage)
+    return lax.while_loop(partial(_has_nodes, index), step, state)
+
+
+def finish(table: Table, bags: Bags, roots: Roots, task: Task, state: Growth) -> Grown:
+    """The trees, once every stack is empty."""
     return assemble(table, bags, roots, task, state.pool, Cuts(*state.cuts.T))
 
 
-def _has_nodes(index: int, state: _State) -> Bool[Array, ""]:
+def _has_nodes(index: int, state: Growth) -> Bool[Array, ""]:
     return state.stacks.heights[index] > 0
 
 
@@ -88,8 +114,8 @@ def _step(
     task: Task,
     index: int,
     stage: Stage,
-    state: _State,
-) -> _State:
+    state: Growth,
+) -> Growth:
     nodes = state.stacks.peek(index, stage.nodes)
     tiles = Tiles.cover(stage, nodes.size)
     own = jax.tree.map(lambda limit: of_trees(limit, nodes.tree), limits)
@@ -111,7 +137,7 @@ def _step(
     sides = Least(own.min_samples_leaf, None if share is None else share * total)
     thresholds = Thresholds(tiles, addends, addends.total(tiles), sides, task.traits.missing)
     blank = int(jnp.iinfo(table.ranks.dtype).max)
-    ordering = Ordering(tiles, task, y, weight, blank)
+    ordering = Ordering(tiles, task, y, weight, blank, table.extent)
     splits = find_splits(thresholds, ordering, table, offset, row, nodes, own)
     label = y if task.n_classes else to_ordinal(y)
     low, high = _side_ranges(tiles, splits, label)
@@ -133,7 +159,7 @@ def _step(
     waiting = Nodes(*(jnp.tile(a, 2) for a in nodes._replace(turn=splits.turn)))
     children, wanted = jax.tree.map(partial(jnp.where, again), waiting, children), wanted | again
     stacks = state.stacks.pop(index, count_of(tiles.count > 0))
-    return _State(pool, stacks.push(children, wanted), cuts)
+    return Growth(pool, stacks.push(children, wanted), cuts)
 
 
 def _record(

@@ -1,15 +1,30 @@
 """What the grower is given."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int, Shaped, UInt32
+from jaxtyping import Array, Bool, Float, Int, Shaped, UInt32
 
 from jaxtrees.base.ops import iota, once, put, running_count, take
 from jaxtrees.engine.criteria import Criterion
 from jaxtrees.engine.shuffles import Shuffles
+
+#: The cells that `Table.leading_ranks` reads. A flat table ends at least so far from its array's end.
+LEADING = 256
+
+
+class Extent(NamedTuple):
+    """The real size of a table, as data, so that one program serves tables of many sizes."""
+
+    #: The rows from the start of one set to that of the next.
+    capacity: Int[Array, ""]
+    features: Int[Array, ""]
+    #: The length of a row of `Table.values`.
+    levels: Int[Array, ""]
+    classes: Int[Array, ""]
+    categorical: Bool[Array, " most_features"]
 
 
 class Table(NamedTuple):
@@ -25,14 +40,33 @@ class Table(NamedTuple):
     shuffles: Shuffles
     #: The ranks again, for a large table. A large node reads a column faster than its rows.
     columns: Int[Array, "features rows"] | None = None
+    #: If given, `ranks` and `values` are flat, and the table fills only the start of each array.
+    extent: Extent | None = None
+
+    @property
+    def width(self) -> int | Int[Array, ""]:
+        """The distance from one row to the next in the flattened `ranks`."""
+        return self.ranks.shape[1] if self.extent is None else self.extent.features
+
+    def leading_ranks(self, row: Int[Array, "*rows"]) -> Int[Array, "*rows columns"]:
+        """Whole rows; or, if their width is data, a fixed number of cells from each one's start."""
+        if self.extent is None:
+            return take(self.ranks, row)
+        numbers = lax.GatherDimensionNumbers((row.ndim,), (), (0,))
+        start = (row * self.width)[..., None]
+        return lax.gather(self.ranks, start, numbers, (LEADING,), mode="promise_in_bounds")
 
     def value(
         self, offset: Int[Array, "..."], feature: Int[Array, "..."], rank: Int[Array, "..."]
     ) -> Float[Array, "..."]:
         """A feature's value of some rank, in the set that starts at row `offset`."""
-        (rows, features), (columns, levels) = self.ranks.shape, self.values.shape
+        sizes: Any = self.extent
+        if sizes is None:
+            (rows, features), (columns, levels) = self.ranks.shape, self.values.shape
+            sizes = rows * features // columns, features, levels
+        capacity, features, levels = sizes[:3]
         index = jnp.int32 if self.values.size < 2**31 else jnp.int64
-        column = lax.div(offset, jnp.int32(rows * features // columns)) * features + feature
+        column = lax.div(offset, jnp.int32(capacity)) * features + feature
         return take(self.values.ravel(), column.astype(index) * levels + rank)
 
 
@@ -73,20 +107,26 @@ class Bags(NamedTuple):
     total: Float[Array, " trees"]
 
     @classmethod
-    def pack(cls, weight: Shaped[Array, "trees rows"], size: int) -> "Bags":
-        """Fill a pool of `size` places with as many of the leading trees as fit."""
-        (trees, rows), drawn = weight.shape, weight > 0
-        ends = once(running_count(drawn.ravel())).reshape(drawn.shape)
-        fits = ends[:, -1] <= size
-        place = jnp.where(drawn & fits[:, None], ends - 1, size)
-        bounds = jnp.minimum(ends[:, -1], jnp.where(fits, ends[:, -1], 0).max())
-        return cls(
-            put(jnp.zeros(size, jnp.int32), place, iota(rows)[None]),
-            jnp.pad(bounds, (1, 0)),
-            weight.ravel(),
-            iota(trees) * rows,
-            weight.sum(1, dtype=jnp.float64),
-        )
+    def pack(
+        cls,
+        weight: Shaped[Array, " cells"],
+        total: Float[Array, " trees"],
+        rows: int | Int[Array, ""],
+        size: int,
+    ) -> "Bags":
+        """Fill a pool of `size` places with as many of the leading trees as fit.
+
+        `weight` holds `rows` weights for the first tree, then for the second, and so on.
+        """
+        cells, rows, drawn = len(weight), jnp.int32(rows), weight > 0
+        ends = once(running_count(drawn))
+        offset = jnp.minimum(iota(len(total)), cells // rows) * rows
+        bounds = take(ends, jnp.minimum(offset + rows, cells) - 1)
+        used = jnp.where(bounds <= size, bounds, 0).max()
+        place = jnp.where(drawn & (ends <= used), ends - 1, size)
+        row = put(jnp.zeros(size, jnp.int32), place, lax.rem(iota(cells), rows))
+        bounds = jnp.pad(jnp.minimum(bounds, used), (1, 0))
+        return cls(row, bounds, weight, jnp.minimum(offset, cells - rows), total)
 
 
 @dataclass(frozen=True)
@@ -99,8 +139,9 @@ class Traits:
     missing: bool = True
     #: No feature has more distinct values.
     levels: int = 2**31
-    #: Which features are categories, if any is, and a bound on their levels.
+    #: Which features are categories, if any is and the table has no `Extent` to say so.
     categorical: tuple[bool, ...] = ()
+    #: A bound on the levels of a category, or 0 if there is none.
     category_levels: int = 0
     #: Whether each weight is how often a row came up in an even draw, and so a small whole number.
     counts: bool = False

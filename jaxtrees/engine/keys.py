@@ -23,7 +23,7 @@ from jaxtrees.base.ops import (
     take,
     to_ordinal,
 )
-from jaxtrees.engine.inputs import Task
+from jaxtrees.engine.inputs import Extent, Task
 from jaxtrees.engine.tiles import Tiles
 
 Rows = Int[Array, "width tiles"]
@@ -54,6 +54,7 @@ class Ordering:
     weight: Shaped[Array, "width tiles"]
     #: The rank that stands for a missing value.
     blank: int
+    extent: Extent | None
 
     def __call__(
         self,
@@ -64,7 +65,7 @@ class Ordering:
     ) -> Keys:
         """The keys of each active node's `order`-th order of a feature."""
         keys = self._with_missing(rank, rank, order)
-        if not self.task.traits.categorical:
+        if not self.task.traits.category_levels:
             return keys
         wanted = active & self._is_category(feature)
         levels = lax.cond(any_of(wanted), lambda: self._by_mean(rank, order), lambda: keys)
@@ -84,7 +85,7 @@ class Ordering:
     ) -> Keys:
         """0 or 1, by a threshold drawn evenly between the node's least and greatest value."""
         tiles = self.tiles
-        if self.task.traits.categorical:
+        if self.task.traits.category_levels:
             lot = mix(tiles.spread(mix(seed.astype(jnp.uint32), feature)), rank).astype(value.dtype)
             value = jnp.where(tiles.spread(self._is_category(feature)), lot, value)
         low, high = _extremes(tiles, value, self.known(rank))
@@ -96,7 +97,8 @@ class Ordering:
         return rank != self.blank if self.task.traits.missing else jnp.ones(rank.shape, bool)
 
     def _is_category(self, feature: Int[Array, " nodes"]) -> Bool[Array, " nodes"]:
-        return take(jnp.array(self.task.traits.categorical), feature)
+        mask = self.task.traits.categorical if self.extent is None else self.extent.categorical
+        return take(jnp.asarray(mask), feature)
 
     def _with_missing(self, key: Rows, rank: Rows, order: Int[Array, " nodes"]) -> Keys:
         orders, trust = jnp.ones_like(order), jnp.ones(order.shape)
@@ -110,7 +112,8 @@ class Ordering:
 
     def _by_mean(self, level: Rows, order: Int[Array, " nodes"]) -> Keys:
         tiles, classes = self.tiles, self.task.n_classes or 0
-        orders = 1 if classes <= 2 else min(classes, _CLASS_ORDERS)
+        real = jnp.int32(classes) if self.extent is None else self.extent.classes
+        orders = jnp.where(real <= 2, 1, jnp.minimum(real, _CLASS_ORDERS))
         # The heaviest row weighs this much. Up to 2,048 rows, their sum then fits 32 bits.
         one = jnp.float64(2**32) if tiles.stage.precise else jnp.float32(2**19)
         if not classes:
@@ -118,7 +121,8 @@ class Ordering:
         else:
             if classes > _CLASS_ORDERS:  # Take the classes of evenly spaced rows.
                 chosen = tiles.place == tiles.spread(
-                    tiles.count // orders * order + jnp.minimum(order, tiles.count % orders)
+                    tiles.count // _CLASS_ORDERS * order
+                    + jnp.minimum(order, tiles.count % _CLASS_ORDERS)
                 )
                 order = tiles.max(jnp.where(chosen, self.y, 0))
             target = (self.y == tiles.spread(order)).astype(one.dtype)

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from jaxtrees.base.runtime import bucket, device_memory
-from jaxtrees.engine.inputs import Task
+from jaxtrees.engine.inputs import LEADING, Task
 
 #: Nodes up to this size try every threshold. It is also the widest tile: one bit per row in 32.
 SMALL = 32
@@ -14,6 +14,10 @@ MEDIUM = 2048
 MEDIUM_BINS = 64
 #: In a large table, nodes above this size get a stage and larger steps to themselves.
 LARGE = 2**14
+#: The most rows in a training set of a general program.
+GENERAL_ROWS = 2**18
+#: The most rows and bins of a general program for boosting.
+BOOSTED_ROWS, BOOSTED_BINS = 2**13, 256
 #: A pool up to this size gets fewer stages.
 _SMALL_JOB = 2**14
 #: A node's row count shares a 64-bit word with its weight.
@@ -70,20 +74,34 @@ class Stage:
 
     @property
     def count_bits(self) -> int:
-        """A node's row count shares a word with its weight, and takes this many bits."""
-        return max(self.ceiling, SMALL).bit_length()
+        """A node's row count shares a word with its weight, and takes this many bits.
+
+        The weight is rounded to the rest, so any two stages that may get one node must agree.
+        """
+        return max(self.ceiling, SMALL if self.ceiling <= MEDIUM else GENERAL_ROWS).bit_length()
 
 
-def padded_width(features: int) -> int:
-    """The columns to which a narrow table is padded, so that it shares compiled code."""
-    return bucket(features, 16) if features <= 64 else features
+def row_bits(rows: int) -> int:
+    """The bits that boosting's sums keep free for a count of rows. All small tables keep the same,
+    so that padding one changes no rounding."""
+    return max(rows, BOOSTED_ROWS).bit_length()
 
 
 def plan_stages(
     rows: int, features: int, pool: int, task: Task, platform: str
 ) -> tuple[Stage, ...]:
     """Choose stages, largest nodes first, for trees of up to `rows` rows that share a `pool`."""
-    ceilings = _ceilings(rows, pool, task)
+    return _stages(_ceilings(rows, pool, task), rows, features, pool, task, platform)
+
+
+def general_stages(rows: int, pool: int, task: Task, platform: str) -> tuple[Stage, ...]:
+    """The fewest stages that serve any table of up to `rows` rows."""
+    return _stages([rows, MEDIUM, SMALL], rows, LEADING, pool, task, platform)
+
+
+def _stages(
+    ceilings: list[int], rows: int, features: int, pool: int, task: Task, platform: str
+) -> tuple[Stage, ...]:
     return tuple(
         _stage(floor, ceiling, min(ceiling, rows, pool), features, pool, task, platform)
         for ceiling, floor in pairwise([*ceilings, 1])
@@ -139,6 +157,8 @@ def _stage(
         nodes = min(nodes, 2**32 // bucket(tiles * width))
 
     precise = task.max_bins is None or floor >= MEDIUM
+    # Scores of classes tie alike in small and medium nodes, so that one stage can take both.
+    ties = min(task.max_bins or 256, MEDIUM_BINS) if small and task.n_classes else resolution
     # Looking for a feature that varies pays where all of a node's draws may well be constant.
     many = 16 if pool <= _SMALL_JOB else 1 if small else 32
     return Stage(
@@ -151,7 +171,7 @@ def _stage(
         bins=bins,
         tail_bins=tail_bins,
         precise=precise,
-        tie_bits=max((resolution + resolution // 4 - 1).bit_length(), 6),
+        tie_bits=max((ties + ties // 4 - 1).bit_length(), 6),
         word_bits=30 if not precise and (small or task.traits.counts) else 62,
         skips=task.traits.ties and floor < MEDIUM and features > many,
     )
@@ -175,7 +195,7 @@ def _key_count(task: Task) -> int:
     """A bound on the number of different keys that rows are ordered by."""
     if task.random_thresholds:
         return 4 if task.traits.missing else 2
-    return 2**31 if task.traits.categorical else task.traits.levels
+    return 2**31 if task.traits.category_levels else task.traits.levels
 
 
 def pool_size(rows: int, trees: int, outputs: int, platform: str) -> int:

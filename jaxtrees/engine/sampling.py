@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int, Key, Shaped, UInt32
 
 from jaxtrees.base.context import wide_types
-from jaxtrees.base.ops import below, iota, mix, take
+from jaxtrees.base.ops import add_at, below, iota, mix, once, take
 
 #: `(key, y) -> counts`: how often each row enters the tree.
 Sampler = Callable[[Key[Array, ""], Shaped[Array, " rows"]], Shaped[Array, " rows"]]
@@ -38,31 +39,49 @@ class Resample:
 
     def __call__(self, key: Key[Array, ""], y: Shaped[Array, " rows"]) -> Int[Array, " rows"]:
         with wide_types():
-            return self.draw(key, len(y), len(y))
+            return self.draw(key[None], len(y), len(y))
 
     def draw(
-        self, key: Key[Array, ""], rows: ArrayLike, capacity: int, chance: Array | None = None
-    ) -> Int[Array, " capacity"]:
-        """Counts for the first `rows` of `capacity` rows. `chance` weights a bootstrap."""
-        turn, size = iota(capacity), rows if self.size is None else self.size
-        bits = mix(mix(seed_of(key, 1), turn) ^ seed_of(key, 2))
-        if self.replace:
-            if chance is None:
-                row = below(bits, jnp.asarray(rows))
-            else:
-                if self.withhold_above is not None:
-                    lot = mix(mix(seed_of(key, 3), turn) ^ seed_of(key, 4)) * 2.0**-32
-                    chance = jnp.where((chance > self.withhold_above) & (lot < WITHHELD), 0, chance)
-                ends = jnp.cumsum(jnp.rint(chance / chance.max() * 2.0**34).astype(jnp.int64))
-                row = jnp.searchsorted(
-                    ends, (bits * 2.0**-32 * ends[-1]).astype(jnp.int64), "right"
-                )
-            return jnp.zeros(capacity, jnp.int32).at[row].add((turn < size).astype(jnp.int32))
-        if self.size is None:
-            return (turn < rows).astype(jnp.int32)
-        # `mix` is one to one, so no two lots are equal.
-        lot = jnp.where(turn < rows, bits.astype(jnp.int64), 2**32)
-        return (lot <= take(jnp.sort(lot, stable=False), jnp.asarray(size) - 1)).astype(jnp.int32)
+        self,
+        keys: Key[Array, " trees"],
+        rows: ArrayLike,
+        cells: int,
+        chance: Float[Array, " cells"] | None = None,
+    ) -> Int[Array, " cells"]:
+        """`rows` counts for the first key, then for the second, and so on.
+
+        Cells past the last whole run mean nothing. `chance` weights a bootstrap.
+        """
+        rows = jnp.int32(rows)
+        size = rows if self.size is None else jnp.int32(self.size)
+        tree = once(lax.div(iota(cells), rows))
+        first = tree * rows
+        turn, own = iota(cells) - first, jnp.minimum(tree, len(keys) - 1)
+
+        def bits(stream: int) -> UInt32[Array, " cells"]:
+            a, b = (jax.vmap(seed_of, (0, None))(keys, s) for s in (stream, stream + 1))
+            return mix(mix(take(a, own), turn) ^ take(b, own))
+
+        if not self.replace:
+            if self.size is None:
+                return jnp.ones(cells, jnp.int32)
+            # `mix` is one to one, so no two lots are equal.
+            lot = tree.astype(jnp.int64) << 32 | bits(1)
+            last = take(jnp.sort(lot, stable=False), jnp.minimum(first + size, cells) - 1)
+            return (lot <= last).astype(jnp.int32)
+        if chance is None:
+            cell = first + below(bits(1), rows)
+        else:
+            if self.withhold_above is not None:
+                withheld = (chance > self.withhold_above) & (bits(3) * 2.0**-32 < WITHHELD)
+                chance = jnp.where(withheld, 0, chance)
+            most = take(jax.ops.segment_max(chance, tree, len(keys)), own)
+            share = jnp.rint(jnp.where(chance > 0, chance / most, 0) * 2.0**34).astype(jnp.int64)
+            ends = jnp.cumsum(share)
+            start, end = take(ends - share, first), take(ends, jnp.minimum(first + rows, cells) - 1)
+            point = start + (bits(1) * 2.0**-32 * (end - start)).astype(jnp.int64)
+            cell = jnp.where(end > start, jnp.searchsorted(ends, point, "right"), cells)
+        return add_at(jnp.zeros(cells, jnp.int32), cell, turn < size)
 
 
 bootstrap = Resample(replace=True)

@@ -91,7 +91,7 @@ def find_splits(
         keys = keys_of(feature, state.order, active)
         cut = thresholds.best(keys.key)
         bar = cut.merit
-        if task.traits.categorical:
+        if task.traits.category_levels:
             doubted = unsplit + (from_ordinal(bar) - unsplit) * keys.trust.astype(unsplit.dtype)
             bar = jnp.where((keys.trust < 1) & (bar != none), to_ordinal(doubted), bar)
         better = once(active & (bar > state.bar))
@@ -117,7 +117,7 @@ def find_splits(
             any_of(stuck),
             lambda: draws.skip_constant(
                 tiles,
-                table.ranks,
+                table,
                 offset + row,
                 drawn,
                 state.turn,
@@ -146,8 +146,8 @@ def _reader(
     tiles: Tiles, table: Table, row: Int[Array, "width tiles"]
 ) -> Callable[[Int[Array, " nodes"]], Int[Array, "width tiles"]]:
     """From each node's feature to its rows' ranks, read in the layout that suits the cache."""
-    (n, d), ranks = table.ranks.shape, table.ranks
-    row_stride, feature_stride = d, 1
+    n, ranks = len(table.ranks), table.ranks
+    row_stride, feature_stride = table.width, 1
     # By column, if the stage's larger nodes have two rows in each of a column's 64-byte lines.
     if table.columns is not None and 32 * tiles.stage.ceiling > n * ranks.dtype.itemsize:
         ranks, row_stride, feature_stride = table.columns, 1, n

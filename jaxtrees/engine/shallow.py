@@ -19,6 +19,7 @@ from jaxtrees.engine.draws import even_order
 from jaxtrees.engine.fixed_bins import Binned, category_mask, cumulate
 from jaxtrees.engine.inputs import Task
 from jaxtrees.engine.keys import credit
+from jaxtrees.engine.plan import BOOSTED_BINS
 from jaxtrees.engine.shuffles import Shuffles
 from jaxtrees.engine.thresholds import Least, merits, unpack
 from jaxtrees.engine.tree import Tree
@@ -158,7 +159,7 @@ class ShallowGrower:
         unsplit, rows, _ = (a[0] for a in self.scorer(total[:, None]))
         if traits.categorical:
             sums, order, trust = self._order_levels(sums)
-        bits = (2 * bins - 1).bit_length()
+        bits = (2 * max(bins, BOOSTED_BINS) - 1).bit_length()
         merit, place = unpack(self._best_bins(sums, bits), bits)
         none, bar = jnp.iinfo(merit.dtype).min, merit
         if traits.categorical:

@@ -11,7 +11,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int
 
 from jaxtrees.base.ops import iota, once, put, running_count, take
-from jaxtrees.engine.plan import Stage
 
 
 class Nodes(NamedTuple):
@@ -42,12 +41,12 @@ class Stacks(NamedTuple):
     layout: Layout
 
     @classmethod
-    def empty(cls, stages: tuple[Stage, ...], pool: int) -> "Stacks":
+    def empty(cls, floors: tuple[int, ...], pool: int) -> "Stacks":
         """Open nodes never overlap, so a stack needs room for pool / (its smallest node)."""
-        *firsts, size = accumulate((pool // (stage.floor + 1) + 1 for stage in stages), initial=0)
-        layout = Layout(zip((stage.floor for stage in stages), firsts, strict=True))
+        *firsts, size = accumulate((pool // (floor + 1) + 1 for floor in floors), initial=0)
+        layout = Layout(zip(floors, firsts, strict=True))
         items = jnp.zeros((size, len(Nodes._fields)), jnp.int32)
-        return cls(items, jnp.zeros(len(stages), jnp.int32), layout)
+        return cls(items, jnp.zeros(len(floors), jnp.int32), layout)
 
     def push(self, nodes: Nodes, wanted: Bool[Array, " nodes"]) -> "Stacks":
         """Add the wanted nodes, each to the stack of its size."""

@@ -3,8 +3,10 @@
 Integer sums are exact, so they do not depend on the order in which a device adds them.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int, Shaped
@@ -21,6 +23,23 @@ class Groups(Protocol):
     def spread(self, x: Shaped[Array, "... nodes"]) -> Array: ...
     def max(self, x: Array) -> Shaped[Array, "... nodes"]: ...
     def sum(self, x: Array) -> Int[Array, "... nodes"]: ...
+
+
+@dataclass(frozen=True)
+class Segments:
+    """Rows in one flat array, each with the number of its group. A number past the last is none."""
+
+    group: Int[Array, " rows"]
+    count: Int[Array, " groups"]
+
+    def spread(self, x: Shaped[Array, "*batch groups"]) -> Shaped[Array, "*batch rows"]:
+        return x.at[..., self.group].get(mode="clip", wrap_negative_indices=False)
+
+    def max(self, x: Shaped[Array, "*batch rows"]) -> Shaped[Array, "*batch groups"]:
+        return jax.ops.segment_max(x.T, self.group, len(self.count)).T
+
+    def sum(self, x: Int[Array, "*batch rows"]) -> Int[Array, "*batch groups"]:
+        return jax.ops.segment_sum(x.T, self.group, len(self.count)).T
 
 
 class Fixed(NamedTuple):

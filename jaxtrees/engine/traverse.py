@@ -27,6 +27,8 @@ class Block(NamedTuple):
 
     X: Float[Any, "size features"]
     rows: Int[Any, ""] | int
+    #: If given, rows lie this far apart in the flattened X, so that their width is not compiled in.
+    width: Int[Any, ""] | None = None
 
 
 class _Lanes(NamedTuple):
@@ -88,6 +90,7 @@ class Stack:
         pairs rather than wait for the last.
         """
         X, rows = block.X, jnp.int32(block.rows)
+        width = X.shape[1] if block.width is None else block.width
         cells, pairs = len(tree) * len(X), trees * rows
         lanes, starts = min(lanes, cells), take(self.start, tree)
         roots = take(self.slots.children.ravel(), 2 * starts)
@@ -101,7 +104,7 @@ class Stack:
             start, row = once((take(starts, own), jnp.minimum(pair, pairs - 1) - own * rows))
             taken = jnp.minimum(handed[-1], pairs)
             enough = jnp.where(taken < pairs, int(_BUSY * lanes), 0)
-            step = partial(self._step, X, start, row)
+            step = partial(self._step, X.ravel(), start, once(row * width))
             link = lax.while_loop(lambda link: count_of(link > 0) > enough, step, link)
             cell = jnp.where(pair < pairs, own * len(X) + row, cells)
             return _Lanes(pair, link, taken, put(state.leaves, cell, start + ~link))
@@ -124,15 +127,15 @@ class Stack:
 
     def _step(
         self,
-        X: Float[Array, "size features"],
+        X: Float[Array, " cells"],
         start: Int[Array, " lanes"],
-        row: Int[Array, " lanes"],
+        row_start: Int[Array, " lanes"],
         link: Int[Array, " lanes"],
     ) -> Int[Array, " lanes"]:
         """Go down `_STRIDE` levels. A lane that has reached a leaf stays there."""
         for _ in range(1 if isinstance(self.sets, Lists) else _STRIDE):
             slot = start + jnp.maximum(link, 0)
-            x = take(X.ravel(), once(row * X.shape[1] + take(self.slots.feature, slot)))
+            x = take(X, once(row_start + take(self.slots.feature, slot)))
             branch = once(2 * slot + self.goes_right(slot, x))
             link = once(jnp.where(link > 0, take(self.slots.children.ravel(), branch), link))
         return link

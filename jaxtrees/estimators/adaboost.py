@@ -1,17 +1,18 @@
 """AdaBoost."""
 
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 from sklearn.utils.validation import check_is_fitted
 
+from jaxtrees.base.kernels import kernel
 from jaxtrees.base.read_only import read_only
-from jaxtrees.base.runtime import kernel, platform
+from jaxtrees.base.runtime import platform
 from jaxtrees.batching.predictor import Predictor, join
-from jaxtrees.batching.rounds import as_forest, boosting_data, in_calls, padded_rows
+from jaxtrees.batching.rounds import as_forest, boosting_data, general_shape, in_calls, own_shape
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.boosting.adaptive import AdaBooster, margins, probabilities, reweigh
 from jaxtrees.boosting.settings import Rate, learning_rates
@@ -25,6 +26,7 @@ from jaxtrees.trees.convert import to_forest, to_nodes
 from jaxtrees.trees.levels import list_levels
 
 Votes = Float[np.ndarray, "rows classes"]
+_SHARED_ROWS = 512
 _start, _run = kernel("self")(AdaBooster.start), kernel("self")(AdaBooster.run)
 _MANY_LEVELS, _RARE_ROWS = 32, 5
 _TREE_PARAMETERS = (
@@ -73,9 +75,15 @@ class AdaBoostClassifier(Classifying):
             data.X[None], data.y[None], self._threads, levels=self.schema_.levels
         )
         booster = AdaBooster(sets.specialise(task), int(limits.max_depth[0]), platform())
-        binning = booster.task if booster.is_shallow(padded_rows(sets)) else None
+        shape = own_shape(sets)
+        binning = booster.task if booster.is_shallow(shape.rows) else None
+        # Exact search pays for every row of padding, so only the smallest tables share programs.
+        if binning and (shared := general_shape(sets, _SHARED_ROWS)):
+            general = replace(booster, task=replace(task, traits=shared.traits))
+            if general.is_shallow(shared.rows):
+                booster, shape, binning = general, shared, general.task
         weight = data.weight / data.weight.max()
-        rows = boosting_data(sets, data.X, weight, self._seed(), binning, booster.depth)
+        rows = boosting_data(sets, shape, data.X, weight, self._seed(), binning, booster.depth)
         forests: list[Any] = []
         errors, votes = np.zeros((2, 0))
         for _, rounds in in_calls(

@@ -6,13 +6,13 @@ from functools import wraps
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
-import pandas as pd
 from jaxtyping import Float, Shaped
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxtrees.base.arguments import whole
+from jaxtrees.base.deferred import is_pandas
 from jaxtrees.base.runtime import thread_count
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.columns import Schema
@@ -70,7 +70,7 @@ class TableModel(BaseEstimator):
         table = as_table(X)
         validate_data(self, table, skip_check_array=True)
         self.schema_, matrix = Schema.learn(table, categorical)
-        self.schema_ = replace(self.schema_, from_frame=isinstance(X, pd.DataFrame))
+        self.schema_ = replace(self.schema_, from_frame=is_pandas(X))
         return matrix
 
     def _learn(self, X: Any, y: Any, sample_weight: Any, categorical: Any) -> Training:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any, Self
 
 import jax
@@ -10,10 +11,11 @@ from jaxtyping import Bool, Float, Shaped
 from sklearn.utils.validation import check_is_fitted
 
 from jaxtrees.base.arguments import non_negative
+from jaxtrees.base.kernels import kernel
 from jaxtrees.base.read_only import read_only
-from jaxtrees.base.runtime import kernel, padded, to_device
+from jaxtrees.base.runtime import padded, to_device
 from jaxtrees.batching.predictor import Predictor, join
-from jaxtrees.batching.rounds import as_forest, boosting_data, in_calls, padded_rows
+from jaxtrees.batching.rounds import as_forest, boosting_data, in_calls, own_shape, suited
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.boosting.gradient import Booster
 from jaxtrees.boosting.losses import RowLoss, respond
@@ -98,22 +100,19 @@ class _GradientBoosting(TableModel):
                 if hasattr(self, f.name)
             }
         )
-        booster, tuning = settings.resolve(
-            len(data.X), data.X.shape[1], data.n_classes, sets.traits, padded_rows(sets)
-        )
+        shape = own_shape(sets)
+        booster, tuning = settings.resolve(*data.X.shape, data.n_classes, sets.traits, shape.rows)
         check_targets(booster.loss, data.y)
-        rows = boosting_data(sets, data.X, weight * ~held, seed, booster.task, booster.depth)
-        validation: Any = (
-            to_device(padded(weight * held, padded_rows(sets))) if held.any() else None
-        )
-        first = _start(booster, rows, validation, tuning)
-        calls = in_calls(
-            lambda s, r: _run(booster, rows, validation, tuning, s, r, len(rates)), first, rates
-        )
-        results = []
-        for state, result in calls:
-            check_finished(state.failed, state.rounds)
-            results.append(result)
+        with suited(booster, sets, len(rates)) as (booster, shape):
+            rows = boosting_data(
+                sets, shape, data.X, weight * ~held, seed, booster.task, booster.depth
+            )
+            validation: Any = to_device(padded(weight * held, shape.rows)) if held.any() else None
+            first, results = _start(booster, rows, validation, tuning), []
+            run = partial(_run, booster, rows, validation, tuning, last=len(rates))
+            for state, result in in_calls(run, first, rates):
+                check_finished(state.failed, state.rounds)
+                results.append(result)
         kept = int(state.rounds if self.n_iter_no_change is None else state.best_rounds)
         self.baseline_, self.link_ = np.array(np.asarray(first.raw)[0]), booster.loss.link
         self._keep(

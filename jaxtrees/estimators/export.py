@@ -5,10 +5,10 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from jaxtrees.base.deferred import pd
 from jaxtrees.trees.gains import impurities
 from jaxtrees.trees.nodes import Nodes
 

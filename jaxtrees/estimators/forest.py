@@ -6,10 +6,10 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import sklearn
 from jaxtyping import Float, Int, Shaped
 from scipy import sparse
 from sklearn.base import is_classifier
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from jaxtrees.analysis import bags
@@ -92,10 +92,10 @@ class BaseForest(GrownModel):
             )
         truth, answer = data.y[scored], result.prediction[data.position[scored]]
         if is_classifier(self):
-            self.oob_decision_function_, metric = result.prediction, accuracy_score
+            self.oob_decision_function_, metric = result.prediction, sklearn.metrics.accuracy_score
             truth, answer = self.classes_[truth], self.classes_[answer.argmax(1)]
         else:
-            self.oob_prediction_, metric = result.prediction, r2_score
+            self.oob_prediction_, metric = result.prediction, sklearn.metrics.r2_score
         self.oob_score_ = (self.oob_score if callable(self.oob_score) else metric)(truth, answer)
 
     def staged_predict(self, X: Any) -> Iterator[Shaped[np.ndarray, " rows"]]:

@@ -40,11 +40,11 @@ class GrownModel(TableModel):
         sets = TrainingSets.rank(
             X[None], data.y[None], self._threads, levels=self.schema_.levels, weight=weights
         )
-        return Grower(sets, recipe, key_data(seed)[None], trees, together)
+        return Grower(sets, recipe, key_data(seed)[None], trees, together, threads=self._threads)
 
     def _grow(self, grower: Grower) -> None:
         self.max_features_ = int(grower.recipe.limits.max_features[0])
-        self.predictor_ = Predictor(join(grower.all_batches(self._threads)), grower.sets.rows)
+        self.predictor_ = Predictor(join(grower.all_batches()), grower.sets.rows)
 
     @property
     def _criterion(self) -> Criterion:

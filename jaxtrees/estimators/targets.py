@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from jaxtyping import Float, Int, Shaped
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
+
+from jaxtrees.base.deferred import is_pandas, pd
 
 Weights = Float[np.ndarray, " rows"]
 
@@ -15,7 +16,7 @@ Weights = Float[np.ndarray, " rows"]
 def _one_per_row(y: Any, rows: int) -> Shaped[np.ndarray, " rows"]:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if isinstance(y, pd.Series):
+    if is_pandas(y, "Series"):
         cells = y.astype(object).infer_objects() if isinstance(y.dtype, pd.CategoricalDtype) else y
         y = cells.to_numpy()
     elif not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf"):
@@ -24,8 +25,9 @@ def _one_per_row(y: Any, rows: int) -> Shaped[np.ndarray, " rows"]:
         y = column_or_1d(np.array(y, object) if mixed else y, warn=True)
     if len(y) != rows:
         raise ValueError(f"y has {len(y)} entries, and X has {rows} rows.")
-    if pd.isna(y).any():
-        raise ValueError(f"y is missing (NaN or None) at position {pd.isna(y).argmax()}.")
+    missing = np.isnan(y) if y.dtype.kind in "biuf" else pd.isna(y)
+    if missing.any():
+        raise ValueError(f"y is missing (NaN or None) at position {missing.argmax()}.")
     return y
 
 
@@ -38,6 +40,9 @@ def encode_labels(
         y = pd.Series(y, dtype=object).infer_objects().to_numpy() if _all_numbers(y) else y
     if y.dtype.kind in "fc":
         check_classification_targets(check_array(y, ensure_2d=False, input_name="y"))
+    if y.dtype.kind in "biuf":
+        classes = np.unique(y)
+        return classes, classes.searchsorted(y)
     index, classes = pd.factorize(y, sort=True)
     return classes.astype(y.dtype), index
 

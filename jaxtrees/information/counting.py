@@ -10,13 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, Integer
 
+from jaxtrees.base.kernels import kernel
 from jaxtrees.base.ops import add_at, iota, prefix_sum
 from jaxtrees.base.ranking import rank_dtype
 from jaxtrees.base.runtime import (
     aligned_zeros,
     bucket,
     device_threads,
-    kernel,
     map_threads,
     padded,
     platform,

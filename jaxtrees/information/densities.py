@@ -7,7 +7,8 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxtrees.base.runtime import kernel, padded
+from jaxtrees.base.kernels import kernel
+from jaxtrees.base.runtime import padded
 from jaxtrees.information.binning import quantile_places
 
 #: The most components in a density, and edges in the grid.

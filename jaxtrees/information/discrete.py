@@ -13,7 +13,8 @@ import pandas as pd
 from jaxtyping import Array, Float, Int
 
 from jaxtrees.base.context import wide_types
-from jaxtrees.base.runtime import bucket, kernel, padded
+from jaxtrees.base.kernels import kernel
+from jaxtrees.base.runtime import bucket, padded
 from jaxtrees.information import tables
 from jaxtrees.information.checks import per_bit, same_length
 from jaxtrees.information.counting import LEAST_ROWS, count, cross

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxtrees.base.kernels import kernel
 from jaxtrees.base.midpoints import midpoint
 from jaxtrees.base.ops import prefix_sum
 from jaxtrees.base.ranking import rank_on_host
-from jaxtrees.base.runtime import bucket, device_threads, kernel, map_threads, padded, thread_count
+from jaxtrees.base.runtime import bucket, device_threads, map_threads, padded, thread_count
 from jaxtrees.columns.schema import Schema, as_table
 from jaxtrees.information import impurity, tables
 from jaxtrees.information.checks import per_bit, same_length

@@ -1,19 +1,20 @@
 """Build a run's table, figures, page and terminal summary from its records."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
-import matplotlib as mpl
 import pandas as pd
-from matplotlib.figure import Figure
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from jaxtrees.base.deferred import mpl
 from jaxtrees.report import style
 from jaxtrees.report.differences import paired_differences, scope
 from jaxtrees.report.folder import Run
@@ -21,7 +22,9 @@ from jaxtrees.report.headline import Headline
 from jaxtrees.report.ledger import FIGURES, PAGE, TABLE, TABLES, Products, public_name
 from jaxtrees.report.page import Picture, Section, cell_text, page_of
 from jaxtrees.report.records import Record, Results, as_csv, record_path
-from jaxtrees.studies import STUDIES
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Report(Protocol):
@@ -31,13 +34,10 @@ class Report(Protocol):
     """
 
     def figures(self, results: Results) -> Iterator[tuple[str, Figure]]:
-        """Each figure with its file name, which no other study uses."""
+        """Each figure with its file name, which no other study uses. A study may have none."""
 
     def summary(self, results: Results) -> pd.DataFrame:
         """A table of text for the terminal."""
-
-
-REPORTS = {name: cast(Report, import_module(f"jaxtrees.report.{name}")) for name in STUDIES}
 
 
 def build_report(run: Run, console: Console, headline: Headline | None = None) -> pd.DataFrame:
@@ -98,12 +98,14 @@ def _headline(products: Products, headline: Headline, results: pd.DataFrame) -> 
 
 def _section(products: Products, study: str, records: list[Record]) -> Section:
     """One study's figures and tables."""
-    report, results = REPORTS[study], Results.of(records)
+    report, results = cast(Report, import_module(f"jaxtrees.report.{study}")), Results.of(records)
     tables = dict(getattr(report, "tables", lambda _: ())(results))
     if len(pairs := paired_differences(records, results.swept)):
         tables["paired_differences"] = pairs
-    with mpl.rc_context(style.STYLE):
-        figures = [_add_figure(products, *named) for named in report.figures(results)]
+    figures = []
+    if hasattr(report, "figures"):
+        with mpl.rc_context(style.STYLE):
+            figures = [_add_figure(products, *named) for named in report.figures(results)]
     fixed = {key for record in records for key in record["config"]} - set(results.swept)
     # As text, the settings 1 and 1.0 stay apart.
     typed = {

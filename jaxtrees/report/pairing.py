@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+import scipy
 from jaxtyping import Float
-from scipy import special
 
 from jaxtrees.datasets.generators import PROBLEMS
 from jaxtrees.report.records import Results
@@ -59,13 +59,13 @@ def interval(estimate: Estimate) -> tuple[float, float, float]:
     mean, error, freedom = estimate.mean, estimate.error, len(estimate.counted) - 1
     if np.isnan(error):
         return mean, np.nan, np.nan
-    p_value = 2 * special.stdtr(freedom, -abs(mean) / error) if error else float(mean == 0)
+    p_value = 2 * scipy.special.stdtr(freedom, -abs(mean) / error) if error else float(mean == 0)
     return mean, margin(error, freedom + 1), p_value
 
 
 def margin(error: float, rounds: int) -> float:
     """Half the 95% interval, for a standard error that comes from this many rounds or folds."""
-    return special.stdtrit(rounds - 1, 0.975) * error
+    return scipy.special.stdtrit(rounds - 1, 0.975) * error
 
 
 def over_folds(values: pd.Series, rows: pd.DataFrame) -> tuple[float, float, float]:

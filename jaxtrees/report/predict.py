@@ -1,18 +1,10 @@
 """The summary of the predict study."""
 
-from collections.abc import Iterator
-
 import pandas as pd
-from matplotlib.figure import Figure
 
 from jaxtrees.report.records import Results
 from jaxtrees.report.style import short
 from jaxtrees.studies.metrics import METRICS
-
-
-def figures(results: Results) -> Iterator[tuple[str, Figure]]:
-    """None: this study's product is its table of predictions."""
-    return iter(())
 
 
 def summary(results: Results) -> pd.DataFrame:

@@ -1,15 +1,20 @@
 """What all figures share: size, type, colours, labels, and how they are saved."""
 
+from __future__ import annotations
+
 import io
 from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+
+from jaxtrees.base.deferred import mpl
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 STYLE: Any = {
     "axes.grid": True,

@@ -55,13 +55,14 @@ class Pooled:
         # Small sets share a task, so that their trees can fill a batch.
         rows, together = (2**12, 512) if platform() == "cpu" else (2**18, 2**16)
         per_task = max(rows // (bucket(source.shape[0], 64) * per_round), 1)
+        in_turn = rounds / per_task / device_threads(self.threads)
 
         def task(first: int) -> list[T]:
             # Every task ranks as many sets as a full one, so that all share their compiled code.
             padded = range(first, first + per_task)
             seeds = (np.random.SeedSequence([seed, r, 1]) for r in padded)
             keys = np.reshape([s.generate_state(2 * per_round) for s in seeds], (-1, 2))
-            grower = Grower(source.sets(padded), self.recipe, keys, trees, together)
+            grower = Grower(source.sets(padded), self.recipe, keys, trees, together, in_turn)
             count = min(per_task, rounds - first)
             batches = grower.batches(range(count * per_round * trees))
             predictors = (Predictor(forest, source.shape[0]) for forest in batches)

@@ -96,8 +96,9 @@ def _together(
             np.tile(key_data(estimator.random_state), (len(splits), 1)),
             trees,
             together=32 if hasattr(estimator, "n_estimators") else 1,
+            threads=threads,
         )
-        predictor = Predictor(join(grower.all_batches(threads)), X.shape[1])
+        predictor = Predictor(join(grower.all_batches()), X.shape[1])
     parts = (predictor.part(range(i * trees, (i + 1) * trees)) for i in range(len(splits)))
     return [
         Answers.of(part.mean(schema.encode(table.features(split.test)), threads))

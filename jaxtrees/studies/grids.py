@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sklearn.model_selection import ParameterGrid, ParameterSampler
+import sklearn
 
 from jaxtrees.studies.checks import check_keys
 from jaxtrees.studies.models import FAMILIES
@@ -30,6 +30,6 @@ def settings_of(
     for key, values in own.items():
         if not (isinstance(values, list) and values):
             raise ValueError(f"study.grid needs a list of values for {key}, not {values!r}.")
-    if len(ParameterGrid(own)) <= budget:
-        return list(ParameterGrid(own))
-    return list(ParameterSampler(own, budget, random_state=seed))
+    if len(sklearn.model_selection.ParameterGrid(own)) <= budget:
+        return list(sklearn.model_selection.ParameterGrid(own))
+    return list(sklearn.model_selection.ParameterSampler(own, budget, random_state=seed))

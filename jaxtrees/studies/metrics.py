@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import sklearn
 from jaxtyping import Float, Shaped
-from sklearn import metrics
 
 #: Each metric, with 1 if more is better and -1 if less is.
 CLASSIFICATION = {
@@ -41,7 +41,7 @@ class Answers(NamedTuple):
     ) -> dict[str, float]:
         """A metric that these rows cannot define is NaN. A class that the model lacks is -1."""
         if n_classes is None:
-            r2 = metrics.r2_score(y, self.predicted) if np.ptp(y) else np.nan
+            r2 = sklearn.metrics.r2_score(y, self.predicted) if np.ptp(y) else np.nan
             return {"mse": float(np.mean((y - self.predicted) ** 2)), "r2": float(r2)}
         right, present = self.predicted == y, np.unique(y).tolist()
         recalls = {label: right[y == label].mean() for label in present}
@@ -50,7 +50,9 @@ class Answers(NamedTuple):
             "accuracy": right.mean(),
             "balanced_accuracy": balanced,
             "recall": recalls.get(positive, np.nan) if n_classes == 2 else balanced,
-            "macro_f1": metrics.f1_score(y, self.predicted, average="macro", zero_division=0),
+            "macro_f1": sklearn.metrics.f1_score(
+                y, self.predicted, average="macro", zero_division=0
+            ),
         }
         if self.probability is not None:
             p = np.pad(self.probability, ((0, 0), (0, 1)))
@@ -59,7 +61,9 @@ class Answers(NamedTuple):
             ).mean()
             if len(present) > 1:
                 ranked = [1] if present == [0, 1] and n_classes == 2 else present
-                scores["auc"] = np.mean([metrics.roc_auc_score(y == c, p[:, c]) for c in ranked])
+                scores["auc"] = np.mean(
+                    [sklearn.metrics.roc_auc_score(y == c, p[:, c]) for c in ranked]
+                )
         return {name: float(value) for name, value in scores.items()}
 
     def table(

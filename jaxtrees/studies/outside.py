@@ -11,7 +11,7 @@ from jaxtyping import Float, Shaped
 from sklearn.base import clone
 
 from jaxtrees.analysis.decomposition import smoothed_log
-from jaxtrees.batching.predictor import Rows
+from jaxtrees.batching.windows import Rows
 from jaxtrees.estimators.forest import BaseForest
 from jaxtrees.studies.replicates import Points, Source
 from jaxtrees.studies.summaries import Counts, Summary, summarise, tree_counts

@@ -5,9 +5,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import pandas as pd
-from sklearn.compose import ColumnTransformer
-from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import OneHotEncoder
+import sklearn
 from sklearn.utils import get_tags
 
 from jaxtrees.estimators.base import TableModel
@@ -51,11 +49,13 @@ def prepare(estimator: Any, train: pd.DataFrame, test: pd.DataFrame) -> tuple[An
     takes_blanks = (
         hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
     )
-    numbers = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-    indicators = OneHotEncoder(
+    numbers = sklearn.impute.SimpleImputer(
+        strategy="median", add_indicator=True, keep_empty_features=True
+    )
+    indicators = sklearn.preprocessing.OneHotEncoder(
         handle_unknown="infrequent_if_exist", max_categories=_MOST_INDICATORS, sparse_output=False
     )
-    encoder = ColumnTransformer(
+    encoder = sklearn.compose.ColumnTransformer(
         [("levels", indicators, categories)], remainder="passthrough" if takes_blanks else numbers
     )
     return encoder.fit_transform(train.astype(float)), encoder.transform(test.astype(float))

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, Int, Shaped
 
-from jaxtrees.base.runtime import kernel
+from jaxtrees.base.kernels import kernel
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.columns import Schema
 from jaxtrees.datasets import Data, Generated, Labelled

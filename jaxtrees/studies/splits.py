@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
+import sklearn
 from jaxtyping import Int
-from sklearn import model_selection
 
 from jaxtrees.studies.folds import Rows
 
@@ -33,7 +33,7 @@ class Splitter:
         """About `count` test rows: a stratified sample, whole groups, or the latest."""
         if self.kind == "shuffled":
             strata = None if self.strata is None else self.strata[rows]
-            parts = model_selection.train_test_split(
+            parts = sklearn.model_selection.train_test_split(
                 rows, test_size=count, stratify=strata, random_state=self.seed
             )
             return Split(*map(np.sort, parts))
@@ -51,13 +51,13 @@ class Splitter:
             name = {"shuffled": "rows", "grouped": "groups", "time": "different times"}[self.kind]
             raise ValueError(f"{len(units)} {name} are too few for {count} folds.")
         if self.kind == "time":
-            eras = model_selection.TimeSeriesSplit(count).split(units)
+            eras = sklearn.model_selection.TimeSeriesSplit(count).split(units)
             return [Split(*(rows[np.isin(unit, part)] for part in era)) for era in eras]
         strata = None if self.strata is None else self.strata[rows]
         # One generator serves every repeat, as in scikit-learn's RepeatedKFold.
         state = np.random.RandomState(self.seed)
         name = "Stratified" * (strata is not None) + "Group" * (self.kind == "grouped") + "KFold"
-        cv = getattr(model_selection, name)(count, shuffle=True, random_state=state)
+        cv = getattr(sklearn.model_selection, name)(count, shuffle=True, random_state=state)
         groups = unit if self.kind == "grouped" else None
         with warnings.catch_warnings():
             # A rare class is absent from some folds, which the metrics allow for.

@@ -3,11 +3,14 @@
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxtrees.base.runtime import kernel, padded
-from jaxtrees.engine.criteria import Criterion, weighted_mean
+from jaxtrees.base.kernels import kernel
+from jaxtrees.base.runtime import padded
+from jaxtrees.engine.criteria import Criterion, is_built_in, weighted_mean
 from jaxtrees.trees.nodes import Nodes
 
 _BLOCK = 2**12
+#: Fewer classes are padded to this many, and share compiled code.
+_CLASSES = 8
 PerNode = Float[np.ndarray, " nodes"]
 
 
@@ -21,6 +24,8 @@ def scores(
 ) -> PerNode:
     """The criterion's score of nodes with these mean statistics. One block size serves all."""
     mean = mean.reshape(len(mean), -1)
+    if is_built_in(criterion) and 1 < mean.shape[1] < _CLASSES:
+        mean = np.pad(mean, ((0, 0), (0, _CLASSES - mean.shape[1])))
     blocks = [
         _score_block(criterion, *(padded(a[i : i + _BLOCK], _BLOCK, float) for a in (mean, weight)))  # type: ignore[arg-type]
         for i in range(0, len(weight), _BLOCK)

@@ -4,8 +4,8 @@ import heapq
 from collections import defaultdict
 
 import numpy as np
+import scipy
 from jaxtyping import Float
-from scipy.special import betaincinv
 
 from jaxtrees.trees.gains import PerNode
 from jaxtrees.trees.nodes import Nodes
@@ -72,4 +72,4 @@ def pessimistic_errors(nodes: Nodes, cases: float, confidence: float) -> PerNode
     """C4.5's estimate: each node's share of the cases, times the upper limit of its error rate."""
     count = nodes.weight * (cases / nodes.weight[0])
     errors = count * (1 - nodes.value.max(1))
-    return count * betaincinv(errors + 1, count - errors, 1 - confidence)
+    return count * scipy.special.betaincinv(errors + 1, count - errors, 1 - confidence)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from jaxtrees.base import ops
+from jaxtrees.base.kernels import kernel
 from jaxtrees.base.ranking import rank_by_counting, rank_on_device, rank_on_host
-from jaxtrees.base.runtime import kernel
 from jaxtrees.engine import draws
 from jaxtrees.engine.inputs import Bags
 from jaxtrees.engine.sampling import bootstrap

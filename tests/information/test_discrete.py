@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.metrics import mutual_info_score
 
 from jaxtrees import information as info
-from jaxtrees.base.runtime import kernel
+from jaxtrees.base.kernels import kernel
 from jaxtrees.information.counting import count
 
 X, Y, Z = [0, 0, 1, 1, 0, 0, 1, 1], [0, 1, 0, 0, 0, 1, 0, 0], [0, 0, 0, 0, 1, 1, 1, 1]

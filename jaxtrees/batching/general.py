@@ -1,0 +1,81 @@
+"""The few sizes of the general growers, and any table that fits laid out in arrays of those sizes."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxtrees.base.ranking import rank_dtype
+from jaxtrees.base.runtime import bucket, padded, platform
+from jaxtrees.batching.training import TrainingSets
+from jaxtrees.engine.criteria import Criterion, is_built_in
+from jaxtrees.engine.inputs import LEADING, Extent, Table, Task, Traits
+from jaxtrees.engine.plan import GENERAL_ROWS
+
+
+class Size(NamedTuple):
+    """What one general grower has room for."""
+
+    #: Rows in one training set, and cells in all sets together.
+    rows: int
+    cells: int
+    #: Places and trees in a batch.
+    pool: int
+    trees: int
+
+
+_CPU_SIZES = (Size(2**15, 2**22, 2**15, 2**9), Size(GENERAL_ROWS, 2**24, 2**18, 2**9))
+_GPU_SIZES = (Size(GENERAL_ROWS, 2**22, 2**20, 2**13),)
+#: The rows of all sets together.
+STACKED_ROWS = GENERAL_ROWS
+#: The widths of general programs that pad a table with columns.
+WIDTHS = (16, 64, 256)
+#: The permutations of more features take an array of their own size.
+_FEATURES = 2**11
+_CLASSES = (8, 32)
+#: Small nodes score up to this many classes by another formula, which rounds differently.
+_FEW_CLASSES = 4
+
+
+def sizes() -> tuple[Size, ...]:
+    """Those of the default device, smallest first."""
+    return _CPU_SIZES if platform() == "cpu" else _GPU_SIZES
+
+
+def size_for(sets: TrainingSets, n_classes: int | None) -> Size | None:
+    """The smallest size that holds these sets, if any does."""
+    stacked, features = sets.table.ranks.shape
+    if stacked > STACKED_ROWS or features > _FEATURES or (n_classes or 0) > _CLASSES[-1]:
+        return None
+    cells = stacked * features + LEADING
+    return next((s for s in sizes() if sets.capacity <= s.rows and cells <= s.cells), None)
+
+
+def padded_classes(criterion: Criterion, classes: int | None) -> int | None:
+    """The classes that a general program has room for. A user's criterion sees only real ones."""
+    if classes is None or not is_built_in(criterion):
+        return classes
+    return next((size for size in _CLASSES if size >= classes), classes)
+
+
+def general_task(task: Task, small_nodes: bool = False) -> Task:
+    """The task with all but the essential traits forgotten."""
+    levels = task.traits.category_levels and bucket(task.traits.category_levels, 2**8)
+    traits = Traits(category_levels=levels, counts=task.traits.counts)
+    classes = padded_classes(task.criterion, task.n_classes)
+    if small_nodes and is_built_in(task.criterion) and 0 < (task.n_classes or 0) <= _FEW_CLASSES:
+        classes = _FEW_CLASSES
+    return replace(task, n_classes=classes, traits=traits)
+
+
+def general_table(sets: TrainingSets, size: Size, n_classes: int | None) -> Table:
+    """The table at the start of flat NumPy arrays. The rest is never touched, and takes no RAM."""
+    own: Any = sets.table
+    features, dtype = own.ranks.shape[1], rank_dtype(size.rows + 1)
+    ranks = padded(own.ranks.ravel(), size.cells, dtype)
+    if sets.traits.missing:
+        ranks[np.flatnonzero(own.ranks == np.iinfo(own.ranks.dtype).max)] = np.iinfo(dtype).max
+    numbers = np.int32([sets.capacity, features, own.values.shape[1], n_classes or 0])
+    extent = Extent(*numbers, padded(np.array(sets.traits.categorical, bool), _FEATURES))
+    arrays: Any = ranks, padded(own.values.ravel(), size.cells), padded(own.y, STACKED_ROWS)
+    return Table(*arrays, own.shuffles, None, extent)

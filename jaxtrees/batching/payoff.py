@@ -1,0 +1,95 @@
+"""Choose between a general program, which is usually at hand, and one compiled for a job's shapes.
+
+Both give the same bits. The specialised one is about twice as fast, once it has been compiled.
+"""
+
+import time
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from jaxtrees.base import identity, store
+from jaxtrees.base.kernels import waited
+from jaxtrees.base.runtime import default_device
+
+#: A job of this many seconds gets its own program as soon as it repeats.
+_LONG = 0.5
+#: Loading a stored program takes about this share of the time to compile it.
+_LOADING = 0.04
+
+
+@dataclass
+class _Account:
+    """What this process has seen of one shape of job."""
+
+    #: Seconds in the general program.
+    spent: float = 0.0
+    #: Whether its own program has been chosen.
+    chosen: bool = False
+
+
+@lru_cache(1024)
+def _account(shape: Hashable, device: Any) -> _Account:
+    return _Account()
+
+
+def _key(shape: Hashable) -> str | None:
+    return identity.key_of_call((shape,), default_device())
+
+
+def _is_at_hand(shape: Hashable) -> bool:
+    """Whether this process or an earlier one has chosen the program, and so has compiled it."""
+    if _account(shape, default_device()).chosen:
+        return True
+    return (key := _key(shape)) is not None and store.holds(key)
+
+
+def _choose(shape: Hashable) -> None:
+    account = _account(shape, default_device())
+    if not account.chosen and (key := _key(shape)):
+        store.mark(key)
+    account.chosen = True
+
+
+def pays(own: Hashable, general: Hashable, seconds: float, price: float) -> bool:
+    """Whether a job that is about to start should have its own program."""
+    account = _account(own, default_device())
+    total = account.spent + seconds
+    if account.chosen or total > price:
+        return True
+    if total < _LOADING * price:
+        return False
+    # If either must be compiled, a long job may as well have the faster one.
+    return _is_at_hand(own) or (seconds > _LONG and (account.spent > 0 or not _is_at_hand(general)))
+
+
+class Payoff:
+    """The choice for one job, which may change from general to specialised as the job runs."""
+
+    def __init__(self, own: Hashable, general: Hashable, seconds: float, price: float) -> None:
+        """`own` and `general` stand for the two programs: equal values, equal programs.
+
+        `seconds` estimates the job in its own program, and `price` the time to compile that.
+        """
+        self._own, self._price = own, price
+        self._account = _account(own, default_device())
+        self._specialised = pays(own, general, seconds, price)
+        _choose(own if self._specialised else general)
+
+    @property
+    def specialised(self) -> bool:
+        """Whether the next part of the job should use the specialised program."""
+        if not self._specialised and self._account.spent > self._price:
+            self._specialised = True
+            _choose(self._own)
+        return self._specialised
+
+    @contextmanager
+    def charging(self, threads: int = 1) -> Iterator[None]:
+        """Count this thread's time in the general program, as one of so many that share the job."""
+        start = time.perf_counter() - waited()
+        yield
+        if not self._specialised:
+            self._account.spent += (time.perf_counter() - waited() - start) / threads

@@ -1,0 +1,192 @@
+"""The grower as kernels: one that starts a batch, one per stage, and one that assembles the trees.
+
+Jobs that have a stage in common share its code, and a stage that no node reaches is not compiled.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from jax.sharding import Mesh
+from jaxtyping import Array, Float
+
+from jaxtrees.base.kernels import LOOP_MERGING, THREADING, Kernel, kernel, prepare_together
+from jaxtrees.base.runtime import padded, platform, resident
+from jaxtrees.base.sharding import on_each, replicate
+from jaxtrees.batching.bagging import Batch, check_counts, draw_batch
+from jaxtrees.batching.general import STACKED_ROWS, Size, general_table, general_task
+from jaxtrees.batching.training import TrainingSets
+from jaxtrees.engine.grow import Growth, drain, finish, plant
+from jaxtrees.engine.inputs import Bags, Limits, Roots, Table, Task
+from jaxtrees.engine.plan import Stage, general_stages, plan_stages
+from jaxtrees.engine.sampling import Resample, Sampler
+from jaxtrees.engine.settings import Recipe
+from jaxtrees.engine.tree import Grown
+
+Trees = tuple[Bags, Roots]
+_SKIPPED = THREADING, LOOP_MERGING
+
+
+class Layout(NamedTuple):
+    """The sizes and choices that the start of a batch is compiled for."""
+
+    #: Places in the pool, and room for the drawn weights.
+    pool: int
+    cells: int
+    floors: tuple[int, ...]
+    random_thresholds: bool
+    #: The number of rows, if a user's sampler needs it as a shape.
+    fixed_rows: int | None
+    mesh: Mesh | None
+
+
+@kernel("layout", without=_SKIPPED)
+def _plant(batch: Batch, whole: tuple[Any, ...], layout: Layout) -> tuple[Trees, Growth]:
+    def own(batch: Batch, sampler: Sampler, y: Any, weight: Any, rows: Any, limits: Limits) -> Any:
+        drawn = draw_batch(batch, sampler, y, weight, rows, layout.fixed_rows, layout.cells)
+        bags = Bags.pack(drawn.weight, drawn.total, rows, layout.pool)
+        roots = Roots(drawn.seed, batch.offset, batch.offset)
+        return (bags, roots), plant(bags, roots, limits, layout.floors, layout.random_thresholds)
+
+    return on_each(layout.mesh, own, batch, *whole)
+
+
+@kernel("task", "index", "stage", "mesh", without=_SKIPPED, donate="state")
+def _grow_stage(
+    state: Growth,
+    trees: Trees,
+    table: Table,
+    limits: Limits,
+    task: Task,
+    index: int,
+    stage: Stage,
+    mesh: Mesh | None,
+) -> Growth:
+    def own(split: tuple[Trees, Growth], table: Table, limits: Limits) -> Growth:
+        return drain(table, *split[0], limits, task, index, stage, split[1])
+
+    return on_each(mesh, own, (trees, state), table, limits)
+
+
+@kernel("task", "mesh", without=_SKIPPED)
+def _assemble(state: Growth, trees: Trees, table: Table, task: Task, mesh: Mesh | None) -> Grown:
+    def own(split: tuple[Trees, Growth], table: Table) -> Grown:
+        return finish(table, *split[0], task, split[1])
+
+    return on_each(mesh, own, (trees, state), table)
+
+
+@dataclass(frozen=True)
+class GrowerProgram:
+    """The kernels for one job, and the job's arrays in the shapes that they take."""
+
+    table: Table
+    limits: Limits
+    sampler: Sampler
+    #: Each row's weight, or None if all are equal.
+    weight: Float[Array, " stacked"] | None
+    rows: int
+    layout: Layout
+    #: Entries in a `Batch`, for each device.
+    width: int
+    task: Task
+    #: The stages that a node may reach, by their index, each with its own task.
+    stages: dict[int, tuple[Task, Stage]]
+
+    @classmethod
+    def specialised(
+        cls,
+        sets: TrainingSets,
+        recipe: Recipe,
+        pool: int,
+        width: int,
+        mesh: Mesh | None,
+    ) -> "GrowerProgram":
+        """Compiled for the shape and traits of these sets, and run on all of a mesh's devices."""
+        task = sets.specialise(recipe.task, recipe.sampler)
+        stages = plan_stages(sets.capacity, sets.table.ranks.shape[1], pool, task, platform())
+        cells = sets.capacity if width == 1 else 2 * pool
+        table, weight = replicate(resident((sets.table, sets.weight)), mesh)
+        layout = _layout(sets, recipe, stages, pool, cells, mesh)
+        own = {index: (task, stage) for index, stage in enumerate(stages)}
+        return cls(
+            table, recipe.limits, recipe.sampler, weight, sets.rows, layout, width, task, own
+        )
+
+    @classmethod
+    def general(cls, sets: TrainingSets, recipe: Recipe, size: Size) -> "GrowerProgram":
+        """Compiled for any sets that fit the size."""
+        given = sets.specialise(recipe.task, recipe.sampler)
+        task, small = general_task(given), general_task(given, small_nodes=True)
+        stages = general_stages(size.rows, size.pool, task, platform())
+        stages = (*stages[:-1], general_stages(size.rows, size.pool, small, platform())[-1])
+        reached = {
+            index: (small if stage.single_tile else task, stage)
+            for index, stage in enumerate(stages)
+            if stage.floor < sets.rows
+        }
+        weight: Any = None if sets.weight is None else padded(sets.weight, STACKED_ROWS)
+        table, weight = resident((general_table(sets, size, given.n_classes), weight))
+        layout = _layout(sets, recipe, stages, size.pool, 2 * size.pool, None)
+        parts = table, recipe.limits, recipe.sampler, weight, sets.rows, layout
+        return cls(*parts, size.trees, task, reached)
+
+    @property
+    def devices(self) -> int:
+        return 1 if self.layout.mesh is None else self.layout.mesh.size
+
+    @property
+    def most_trees(self) -> int:
+        """How many trees a batch may want from each device."""
+        return min(self.width, self.layout.cells // self.rows)
+
+    def plant(self, batch: Batch) -> tuple[Trees, Growth]:
+        """Draw the rows of the wanted trees, and pack as many of the leading trees as fit."""
+        trees, state = _plant(batch, self._whole, self.layout)
+        if self.layout.fixed_rows:
+            weights = np.asarray(trees[0].weight).reshape(self.devices, -1)
+            for weight, count in zip(
+                weights, batch.wanted.reshape(self.devices, -1).sum(1), strict=True
+            ):
+                if count:
+                    check_counts(weight[: count * self.rows].reshape(count, -1))
+        return trees, state
+
+    def grow(self, batch: Batch) -> Grown:
+        """The trees that `plant` packs."""
+        trees, state = self.plant(batch)
+        steps = self._steps(trees)
+        prepare_together([(step, (state, *rest)) for step, rest in steps])
+        result: Any = state
+        for step, rest in steps:
+            result = step(result, *rest)
+        return result
+
+    @property
+    def _whole(self) -> tuple[Any, ...]:
+        """What every device needs to plant its share."""
+        y = self.table.y if self.layout.fixed_rows else None
+        limits = self.limits._replace(min_weight_fraction_leaf=None, feature_weights=None)
+        return self.sampler, y, self.weight, self.rows, limits
+
+    def _steps(self, trees: Trees) -> list[tuple[Kernel, tuple[Any, ...]]]:
+        """The kernels that follow planting, each with its arguments after the state."""
+        table, mesh = self.table, self.layout.mesh
+        steps: list[tuple[Kernel, tuple[Any, ...]]] = [
+            (_grow_stage, (trees, table, self.limits, task, index, stage, mesh))
+            for index, (task, stage) in self.stages.items()
+        ]
+        return [*steps, (_assemble, (trees, table, self.task, mesh))]
+
+
+def _layout(
+    sets: TrainingSets,
+    recipe: Recipe,
+    stages: tuple[Stage, ...],
+    pool: int,
+    cells: int,
+    mesh: Mesh | None,
+) -> Layout:
+    fixed_rows = None if isinstance(recipe.sampler, Resample) else sets.rows
+    floors = tuple(stage.floor for stage in stages)
+    return Layout(pool, cells, floors, recipe.task.random_thresholds, fixed_rows, mesh)
