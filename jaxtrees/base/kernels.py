@@ -133,8 +133,10 @@ class Kernel(Generic[P, R]):
         if device.platform == "cpu":
             options["xla_cpu_prefer_vector_width"] = 512
             options["xla_disable_hlo_passes"] = ",".join(self._without)
+            # This library would take over the sums of large arrays only, and round them otherwise.
+            options["xla_cpu_experimental_ynn_fusion_type"] = ""
         code = lowered.as_text()
-        by_code = identity.key_of_code(f"{results} {code}", options, device)
+        by_code = identity.key_of_code(f"{signature.types} {results} {code}", options, device)
         if by_code and (program := store.load(by_code, device.platform)):
             if by_call:
                 store.copy(by_code, by_call)
@@ -167,7 +169,9 @@ class Kernel(Generic[P, R]):
         parts = zip(signature.names, signature.structure.children(), strict=True)
         owners = [name for name, part in parts for _ in range(part.num_leaves)]
         donated = [place for place, name in enumerate(owners) if name == self._donate]
-        return jax.jit(flat, donate_argnums=donated).lower(*map(_outline, leaves)), structures[0]
+        # Without its unused arguments, the code would not say which ones the program reads.
+        jitted = jax.jit(flat, donate_argnums=donated, keep_unused=True)
+        return jitted.lower(*map(_outline, leaves)), structures[0]
 
 
 def kernel(

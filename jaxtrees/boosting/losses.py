@@ -11,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Shaped
 
-from jaxtrees.base.context import wide_types
+from jaxtrees.base.kernels import kernel
+from jaxtrees.base.user_code import UserFunction, behaviour
 
 Raw = Float[Array, "rows outputs"]
 #: `(prediction, target) -> loss per row`.
@@ -77,7 +78,11 @@ class Loss:
             raise ValueError(f"loss must be one of {list(named)} or a function, not {given!r}.")
         if n_classes is not None and n_classes < 2:
             raise ValueError("Boosting needs at least two classes, and y has one class.")
-        return cls(given or next(iter(named)), n_classes)
+        loss = cls(given or next(iter(named)), n_classes)
+        if not callable(given):
+            return loss
+        now = behaviour(lambda *at: (loss(*at), loss.derivatives(*at)), *_grid(loss))
+        return cls(UserFunction(given, now), n_classes)
 
     @property
     def outputs(self) -> int:
@@ -145,11 +150,17 @@ def respond(raw: Any, link: str) -> Any:
     return odds / odds.sum(-1, keepdims=True)
 
 
+def _grid(loss: Loss) -> tuple[Any, ...]:
+    """Some predictions and targets, and a value for the loss's third argument."""
+    raw = np.linspace(-6.1, 6.2, 16)[:, None] * np.where(np.arange(loss.outputs) % 2, -0.5, 1.0)
+    y = np.arange(16) % loss.n_classes if loss.n_classes else np.resize([0.3, 1.0, 2.7], 16)
+    return raw, y, np.float64(0.5)
+
+
+_derivatives = kernel("self")(Loss.derivatives)
+
+
 @lru_cache(maxsize=64)
 def _curvatures(loss: Loss) -> Float[np.ndarray, "points outputs"]:
-    """The curvature on a grid of predictions and targets."""
-    grid = np.linspace(-6.1, 6.2, 16)
-    raw = grid[:, None] * np.where(np.arange(loss.outputs) % 2, -0.5, 1.0)
-    y = np.arange(16) % loss.n_classes if loss.n_classes else np.resize([0.3, 1.0, 2.7], 16)
-    with jax.ensure_compile_time_eval(), wide_types():
-        return np.asarray(jax.jit(loss.derivatives)(raw, y, np.float64(0.5))[1])
+    with jax.core.eval_context():
+        return np.asarray(_derivatives(loss, *_grid(loss))[1])

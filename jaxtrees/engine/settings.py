@@ -1,8 +1,8 @@
 """Check a user's hyperparameters, and turn them into what the grower takes."""
 
 import math
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxtrees.base.arguments import as_share, is_traced, non_negative, whole
 from jaxtrees.base.context import standard_rules
+from jaxtrees.base.user_code import UserFunction, behaviour
 from jaxtrees.engine import criteria
 from jaxtrees.engine.criteria import Criterion, Impurity, ImpurityScore
 from jaxtrees.engine.inputs import Limits, Task
@@ -69,7 +70,8 @@ class TreeSettings:
             _feature_weights(self.feature_weights, features),
         )
         alpha = non_negative("ccp_alpha", self.ccp_alpha)
-        return Recipe(self._task(rows, n_classes), limits, self._sampler(rows), leaves, alpha)
+        task, sampler = self._task(rows, n_classes), self._sampler(rows, n_classes)
+        return Recipe(task, limits, sampler, leaves, alpha)
 
     def _task(self, rows: int, n_classes: int | None) -> Task:
         if self.splitter not in ("best", "random"):
@@ -84,7 +86,7 @@ class TreeSettings:
             _criterion(self.criterion, n_classes), n_classes, bins, self.splitter == "random"
         )
 
-    def _sampler(self, rows: int) -> Sampler:
+    def _sampler(self, rows: int, n_classes: int | None) -> Sampler:
         if not isinstance(self.bootstrap, bool | np.bool_):
             raise ValueError(f"bootstrap must be True or False, not {self.bootstrap!r}.")
         if self.sampler is None:
@@ -100,18 +102,10 @@ class TreeSettings:
             raise ValueError(f"sampler must be a function of (key, y), not {self.sampler!r}.")
         if self.max_samples is not None:
             raise ValueError("max_samples does not apply to a sampler of your own. Set only one.")
-        return self.sampler if isinstance(self.sampler, Resample) else _Static(self.sampler)
-
-
-@jax.tree_util.register_static
-@dataclass(frozen=True)
-class _Static:
-    """A user's function as a pytree with no leaves."""
-
-    function: Sampler
-
-    def __call__(self, key: jax.Array, y: jax.Array) -> jax.Array:
-        return self.function(key, y)
+        if isinstance(self.sampler, Resample):
+            return self.sampler
+        key = jax.eval_shape(partial(jax.random.key, 0, impl="threefry2x32"))
+        return UserFunction(self.sampler, behaviour(self.sampler, key, _targets(rows, n_classes)))
 
 
 def check_size(rows: int, features: int, n_classes: int | None) -> None:
@@ -173,16 +167,32 @@ def _criterion(value: Any, n_classes: int | None) -> Criterion:
     if isinstance(value, Criterion):
         if value.statistics is None and n_classes is None:
             raise ValueError("A Criterion for regression needs its own statistics.")
-        return value
+        return value if criteria.is_built_in(value) else _as_it_is_now(value, n_classes)
     if callable(value) and n_classes is not None:
         _check_impurity(value, n_classes)
-        return Criterion(ImpurityScore(value))
+        return _as_it_is_now(Criterion(ImpurityScore(value)), n_classes)
     task = "regression" if n_classes is None else "classification"
     own = "a Criterion" if n_classes is None else "an impurity function or a Criterion"
     raise ValueError(f"For {task}, criterion must be one of {list(named)} or {own}, not {value!r}.")
 
 
-@lru_cache(maxsize=64)
+def _targets(rows: int, n_classes: int | None) -> jax.ShapeDtypeStruct:
+    return jax.ShapeDtypeStruct((rows,), np.float64 if n_classes is None else np.int32)
+
+
+def _as_it_is_now(criterion: Criterion, n_classes: int | None) -> Criterion:
+    """A user's criterion, which equals an earlier one only if none of its functions has changed."""
+
+    def call_all(y: jax.Array, weight: jax.Array) -> Any:
+        statistics, terms = criterion.statistics, criterion.terms
+        sums = statistics(y) if statistics else jax.nn.one_hot(y, n_classes or 1, axis=0)
+        by_terms = terms and terms.score(terms.term(weight.astype(jnp.int32)) * 1.0, weight)
+        return criterion.score(sums, weight), criterion.leaf_value(sums, weight), by_terms
+
+    now = behaviour(call_all, _targets(2, n_classes), np.ones(2))
+    return replace(criterion, score=UserFunction(criterion.score, now))
+
+
 @standard_rules()
 def _check_impurity(impurity: Impurity, n_classes: int) -> None:
     """Catch the usual slip, 0 log 0, which would make the grower avoid every pure split."""

@@ -56,12 +56,19 @@ def merits(
     by rounding then tie, and ties go to the lowest threshold.
     """
     (a, rows_a, weight_a), (b, rows_b, weight_b) = sides
-    score, mask = to_ordinal(jnp.where(jnp.isnan(a + b), -jnp.inf, a + b)), (1 << tie_bits) - 1
+    # Checking each side also rounds it before the sum. A fused multiply-add would round only one,
+    # whichever the compiler chose, and two programs could then break a tie differently.
+    score = to_ordinal(_worst_if_nan(_worst_if_nan(a) + _worst_if_nan(b)))
+    mask = (1 << tie_bits) - 1
     merit = ((score + mask // 2) | mask) - (rows_a if place is None else place)
     valid = jnp.minimum(rows_a, rows_b) >= least.rows
     if least.weight is not None:
         valid &= jnp.minimum(weight_a, weight_b) >= least.weight.astype(weight_a.dtype)
     return once(jnp.where(valid, merit, jnp.iinfo(merit.dtype).min))
+
+
+def _worst_if_nan(score: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    return jnp.where(jnp.isnan(score), -jnp.inf, score)
 
 
 def unpack(merit: Int[Array, "*shape"], tie_bits: int) -> tuple[Int[Array, "*shape"], Array]:

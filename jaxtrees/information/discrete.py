@@ -5,6 +5,7 @@
 (0.3113, 1.0)
 """
 
+import inspect
 import warnings
 from typing import Any
 
@@ -12,7 +13,6 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array, Float, Int
 
-from jaxtrees.base.context import wide_types
 from jaxtrees.base.kernels import kernel
 from jaxtrees.base.runtime import bucket, padded
 from jaxtrees.information import tables
@@ -106,7 +106,11 @@ def _counts(labels: Coded, weights: Any) -> Int[np.ndarray, " cells"]:
 _count: Any = kernel("cells")(count)
 
 
-def _of_counts(measure: Any, *counts: Int[np.ndarray, " cells"], **options: float) -> float:
-    with wide_types():
-        result: Float[Array, ""] = measure(*counts, **options)
-    return float(result)
+@kernel("measure")
+def _apply(measure: Any, *counts: Int[Array, " cells"]) -> Float[Array, ""]:
+    return measure(*(c.astype(np.float64) for c in counts))
+
+
+def _of_counts(measure: Any, *counts: Int[np.ndarray, " cells"], base: float = 2) -> float:
+    # Without its decorator the function has a name by which the store can find its program.
+    return per_bit(base) * float(_apply(inspect.unwrap(measure), *counts))  # type: ignore[arg-type]

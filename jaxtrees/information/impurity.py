@@ -18,14 +18,20 @@ def _over_classes(combine: Any, x: Float[Array, "..."], axis: int) -> Float[Arra
     return reduce(combine, jnp.unstack(x, axis=axis))
 
 
+def _sum(terms: Float[Array, "..."], axis: int) -> Float[Array, "..."]:
+    """No term is negative. `abs` only keeps the compiler from fusing some products into the sum,
+    which would make its rounding differ between programs."""
+    return _over_classes(jnp.add, jnp.abs(terms), axis)
+
+
 def entropy(p: Float[Array, "..."], axis: int = -1) -> Float[Array, "..."]:
     """Shannon entropy in bits, -Σ p log2 p, with 0 log 0 = 0."""
-    return _over_classes(jnp.add, p * jnp.log(jnp.where(p > 0, p, 1)), axis) * (-1 / math.log(2))
+    return _sum(-p * jnp.log(jnp.where(p > 0, p, 1)), axis) * (1 / math.log(2))
 
 
 def gini(p: Float[Array, "..."], axis: int = -1) -> Float[Array, "..."]:
     """The chance that two draws differ in class, Σ p (1 - p)."""
-    return _over_classes(jnp.add, p * (1 - p), axis)
+    return _sum(p * (1 - p), axis)
 
 
 def misclassification(p: Float[Array, "..."], axis: int = -1) -> Float[Array, "..."]:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int
 
+import jaxtrees
 from jaxtrees.base.arguments import whole
 from jaxtrees.datasets import Data, Labelled
 from jaxtrees.estimators.grown import GrownModel
-from jaxtrees.estimators.selector import MutualInfoSelector
 from jaxtrees.information.selection import check_method
 from jaxtrees.studies.folds import Folds, Rows
 from jaxtrees.studies.models import Model
@@ -38,7 +38,7 @@ class SelectionStudy:
         """One row per rank. Those in `kept_counts` have a held-out score."""
         folds, estimator = self._setup(data, model, seed)
         table = folds.table
-        selector = MutualInfoSelector(
+        selector = jaxtrees.MutualInfoSelector(
             min(self.max_kept or table.X.shape[1], table.X.shape[1]),
             method=self.method,
             n_permutations=self.n_permutations,

@@ -28,7 +28,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"there is no suite {sorted(unknown)[0]!r}; choose from {SUITES}")
-    os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)  # It would hide compile time.
+    # Stored programs would hide compile time.
+    os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)
+    os.environ["JAXTREES_CACHE_DIR"] = "off"
     versions = ", ".join(f"{name} {version(name)}" for name in ("jax", "scikit-learn"))
     print(
         f"{joblib.cpu_count()} cores, device {isolated(device)}, "
