@@ -1,12 +1,17 @@
 """Array primitives that the kernels share, each written in the form that XLA runs fastest."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Shaped, UInt32
 
 from jaxtrees.base.midpoints import middle
+
+T = TypeVar("T")
 
 # XLA otherwise fuses a costly producer, such as a gather, into each consumer and repeats it.
 once = lax.optimization_barrier
@@ -87,6 +92,23 @@ def running_count(flag: Bool[Array, "*batch n"]) -> Int[Array, "*batch n"]:
     within = prefix_sum(runs.astype(jnp.int8), len(batch) + 1).astype(jnp.int32)
     earlier = once(prefix_sum(once(within[..., -1:]), len(batch)) - within[..., -1:])
     return (earlier + within).reshape(*batch, -1)[..., :n]
+
+
+def map_leading(function: Callable[[Int[Array, " some"]], T], size: int, count: Array) -> T:
+    """`function(iota(size))` for an elementwise function that gives 0 from `count` on.
+
+    It works through a sixteenth at a time, and stops after the part that holds `count`.
+    """
+    step = max(size // 16, min(size, 2**10))
+    part = jax.jit(function)  # So it is traced once, for its shapes and for the loop.
+
+    def fill(index: Int[Array, ""], whole: T) -> T:
+        start = jnp.minimum(index * step, size - step)
+        place = partial(lax.dynamic_update_slice_in_dim, start_index=start, axis=0)
+        return jax.tree.map(place, whole, part(start + iota(step)))
+
+    zeros = jax.tree.map(lambda a: jnp.zeros(size, a.dtype), jax.eval_shape(part, iota(step)))
+    return lax.fori_loop(jnp.int32(0), -(-count // step), fill, zeros)
 
 
 def to_ordinal(x: Float[Array, "*shape"]) -> Int[Array, "*shape"]:

@@ -24,7 +24,9 @@ def register_experiments(arguments: Iterable[str]) -> Headline | None:
     # Only the chosen experiment has cases, so two experiments may use one name.
     store.repo.pop("case", None)
     for file in EXPERIMENTS.glob("*.yaml"):
-        config: Any = OmegaConf.to_container(OmegaConf.load(file))
+        # Reading them all would slow every command. For Hydra's lists, a name is enough.
+        named = any(file.stem in argument for argument in arguments)
+        config: Any = OmegaConf.to_container(OmegaConf.load(file)) if named else {}
         cases, figure, published = (config.pop(k, {}) for k in ("cases", "figure", "published"))
         sweep = config.pop("sweep", {}) | ({"case": ",".join(cases)} if cases else {})
         if sweep:

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Shaped
 
-from jaxtrees.base.ops import between, iota, once, put, running_count, take
+from jaxtrees.base.ops import between, iota, map_leading, once, put, running_count, take
 from jaxtrees.engine import sums
 from jaxtrees.engine.inputs import Bags, Roots, Table, Task
 from jaxtrees.engine.keys import fraction
@@ -28,14 +27,22 @@ class Cuts(NamedTuple):
 
 
 def assemble(
-    table: Table, bags: Bags, roots: Roots, task: Task, pool: Int[Array, " pool"], cuts: Cuts
+    table: Table,
+    bags: Bags,
+    roots: Roots,
+    task: Task,
+    pool: Int[Array, " pool"],
+    cuts: Int[Array, "pool fields"],
 ) -> Grown:
-    """The pool's order is the leaves' order, so a running count of the cuts numbers the slots."""
+    """The pool's order is the leaves' order, so a running count of the cuts numbers the slots.
+
+    A row of `cuts` holds the fields of `Cuts`.
+    """
     size, end = len(pool), bags.bounds[-1]
     opens_tree = jnp.zeros(size, jnp.int32).at[bags.bounds[:-1]].add(1, mode="drop")
     tree = jnp.cumsum(opens_tree, dtype=jnp.int32) - 1
     used = iota(size) < end
-    opens_slot = used & ((cuts.link > 0) | (opens_tree > 0))
+    opens_slot = used & ((cuts[:, 0] > 0) | (opens_tree > 0))
     slot = running_count(opens_slot) - 1
     bounds = jnp.where(bags.bounds < end, slot.at[bags.bounds].get(mode="clip"), slot[-1] + 1)
     local = slot - take(bounds, tree)
@@ -43,28 +50,36 @@ def assemble(
     # `place` goes back from a slot to the pool. Unused slots get no rows.
     first = put(jnp.full(size + 1, end), jnp.where(opens_slot, slot, size + 1), iota(size))
     leaves = sums.Segments(*once((jnp.where(used, slot, size), jnp.diff(first))))
-    place = jnp.minimum(first[:-1], size - 1)
-    own = jax.tree.map(lambda field: jnp.where(leaves.count > 0, take(field, place), 0), cuts)
+    offset = take(roots.x_offset, tree)
 
+    def splits(slots: Int[Array, " some"]) -> tuple[Array, ...]:
+        filled = take(leaves.count, slots) > 0
+        place = once(jnp.minimum(take(first, slots), size - 1))
+        own = Cuts(*once(jnp.where(filled[None], take(cuts, place).T, 0)))
+        claim = jnp.where(own.link > 0, 2 * take(slot, own.link >> 1) + (own.link & 1), 0)
+        feature, missing_left = own.route >> 1, own.route & 1 > 0
+        threshold = _thresholds(table, once(take(offset, place)), own)
+        return jnp.where(filled, take(local, place), 0), claim, feature, threshold, missing_left
+
+    index, claim, feature, threshold, missing_left = map_leading(splits, size, bounds[-1])
     # A child is the leaf beside the cut, unless a split claims the link.
-    index = jnp.where(leaves.count > 0, take(local, place), 0)
     children = ~jnp.maximum(index[:, None] + iota(2)[None] - 1, 0).ravel()
-    claim = jnp.where(own.link > 0, 2 * take(slot, own.link >> 1) + (own.link & 1), 2 * size)
-    children = put(children, claim, index).reshape(size, 2)
+    children = put(children, jnp.where(claim > 0, claim, 2 * size), index).reshape(size, 2)
     children = jnp.where(index[:, None] == 0, children[:, 1:], children)
-
-    feature, offset = own.route >> 1, take(roots.x_offset, tree)
-    low, high = (
-        table.value(take(offset, place), feature, jnp.maximum(r, 0)) for r in (own.low, own.high)
-    )
-    threshold = between(low, high, None if own.seed is None else fraction(own.seed, feature))
-    threshold = jnp.where(own.high < 0, jnp.inf, jnp.where(own.low < 0, -jnp.inf, threshold))
 
     y = take(table.y, pool + take(roots.y_offset, tree))
     value, weight = _leaf_values(leaves, task, y, take(bags.weight, pool + take(bags.offset, tree)))
-    threshold, missing_left = jnp.where(own.link > 0, threshold, 0), own.route & 1 > 0
     slots = Tree(children, feature, threshold, missing_left, value, weight, leaves.count)
     return Grown(Forest(slots, bounds), pool + offset, jnp.where(used, tree, len(bounds)), local)
+
+
+def _thresholds(table: Table, offset: Int[Array, " slots"], cuts: Cuts) -> Float[Array, " slots"]:
+    """From ranks to values, in the training sets that start at these rows."""
+    feature, ranks = cuts.route >> 1, (cuts.low, cuts.high)
+    low, high = (once(table.value(offset, feature, jnp.maximum(rank, 0))) for rank in ranks)
+    threshold = between(low, high, None if cuts.seed is None else fraction(cuts.seed, feature))
+    threshold = jnp.where(cuts.high < 0, jnp.inf, jnp.where(cuts.low < 0, -jnp.inf, threshold))
+    return jnp.where(cuts.link > 0, threshold, 0)
 
 
 def _leaf_values(

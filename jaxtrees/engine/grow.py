@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Int, Shaped
 
 from jaxtrees.base.ops import count_of, iota, mix, once, put, take, to_ordinal
 from jaxtrees.engine.addends import Addends
-from jaxtrees.engine.assemble import Cuts, assemble
+from jaxtrees.engine.assemble import assemble
 from jaxtrees.engine.inputs import Bags, Limits, Roots, Table, Task, of_trees
 from jaxtrees.engine.keys import LAST, Ordering
 from jaxtrees.engine.plan import Search, Stage, plan_stages
@@ -93,7 +93,7 @@ def drain(
 
 def finish(table: Table, bags: Bags, roots: Roots, task: Task, state: Growth) -> Grown:
     """The trees, once every stack is empty."""
-    return assemble(table, bags, roots, task, state.pool, Cuts(*state.cuts.T))
+    return assemble(table, bags, roots, task, state.pool, state.cuts)
 
 
 def _has_nodes(index: int, state: Growth) -> Bool[Array, ""]:

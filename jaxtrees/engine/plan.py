@@ -132,7 +132,8 @@ def _stage(
     if small:
         typical, resolution = ceiling, SMALL
     elif floor < MEDIUM:
-        typical = 128 if largest > 256 and floor >= SMALL else 64
+        # Classes soon end in pure nodes, so fewer of theirs are near the floor.
+        typical = 128 if (largest > 256 or task.n_classes) and floor >= SMALL else 64
         resolution = min(resolution, MEDIUM_BINS)
     else:
         typical = 2 * floor

@@ -74,4 +74,5 @@ def render(figure: Figure, form: str) -> bytes:
     """A figure as the bytes of a "png" or "pdf" file."""
     file = io.BytesIO()
     figure.savefig(file, format=form)
+    figure.set_layout_engine("none")  # It is laid out now, and another form need not repeat that.
     return file.getvalue()

@@ -1,11 +1,13 @@
-"""A model's answers for some rows, as scores and as a table."""
+"""A model's answers for some rows, as scores and as a table.
+
+The scores are those of `sklearn.metrics`, which takes longer to import than most files to predict.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import sklearn
-from jaxtyping import Float, Shaped
+from jaxtyping import Bool, Float, Shaped
 
 #: Each metric, with 1 if more is better and -1 if less is.
 CLASSIFICATION = {
@@ -41,8 +43,8 @@ class Answers(NamedTuple):
     ) -> dict[str, float]:
         """A metric that these rows cannot define is NaN. A class that the model lacks is -1."""
         if n_classes is None:
-            r2 = sklearn.metrics.r2_score(y, self.predicted) if np.ptp(y) else np.nan
-            return {"mse": float(np.mean((y - self.predicted) ** 2)), "r2": float(r2)}
+            mse = float(np.mean((y - self.predicted) ** 2))
+            return {"mse": mse, "r2": float(1 - mse / y.var()) if np.ptp(y) else np.nan}
         right, present = self.predicted == y, np.unique(y).tolist()
         recalls = {label: right[y == label].mean() for label in present}
         balanced = np.mean(list(recalls.values()))
@@ -50,8 +52,8 @@ class Answers(NamedTuple):
             "accuracy": right.mean(),
             "balanced_accuracy": balanced,
             "recall": recalls.get(positive, np.nan) if n_classes == 2 else balanced,
-            "macro_f1": sklearn.metrics.f1_score(
-                y, self.predicted, average="macro", zero_division=0
+            "macro_f1": np.mean(
+                [_f1(y == c, self.predicted == c) for c in np.union1d(y, self.predicted)]
             ),
         }
         if self.probability is not None:
@@ -61,9 +63,7 @@ class Answers(NamedTuple):
             ).mean()
             if len(present) > 1:
                 ranked = [1] if present == [0, 1] and n_classes == 2 else present
-                scores["auc"] = np.mean(
-                    [sklearn.metrics.roc_auc_score(y == c, p[:, c]) for c in ranked]
-                )
+                scores["auc"] = np.mean([_auc(y == c, p[:, c]) for c in ranked])
         return {name: float(value) for name, value in scores.items()}
 
     def table(
@@ -78,3 +78,14 @@ class Answers(NamedTuple):
         if classes is not None and self.probability is not None:
             columns |= {f"p({c})": p for c, p in zip(classes, self.probability.T, strict=True)}
         return pd.DataFrame(columns)
+
+
+def _f1(actual: Bool[np.ndarray, " rows"], predicted: Bool[np.ndarray, " rows"]) -> float:
+    return 2 * (actual & predicted).sum() / (actual.sum() + predicted.sum())
+
+
+def _auc(positive: Bool[np.ndarray, " rows"], score: Float[np.ndarray, " rows"]) -> float:
+    """The share of the positive and negative pairs that are in order. A tie counts half."""
+    negatives, positives = np.sort(score[~positive]), score[positive]
+    below = negatives.searchsorted(positives) + negatives.searchsorted(positives, "right")
+    return below.mean() / (2 * len(negatives))

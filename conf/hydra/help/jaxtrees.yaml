@@ -9,9 +9,11 @@ template: |
     jaxtrees -m study=compare model=tree,forest data=file data.path=FILE data.target=COLUMN
     jaxtrees study=fit data=file data.path=FILE data.target=COLUMN out=trained
     jaxtrees study=predict study.saved=trained/files/model.npz data=file data.path=FILE
+    jaxtrees warm-up
 
   -m runs every combination of the listed values. With it, hydra/launcher=parallel uses several
   processes, and hydra/launcher=slurm a cluster. Repeat a command with the same out to resume it.
+  warm-up compiles the general programs once, so that no later command or script waits for them.
 
   == Experiments ==
   ${jaxtrees.experiments:}
