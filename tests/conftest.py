@@ -1,36 +1,70 @@
 import os
+import sys
 from pathlib import Path
 
 import jax
 import numpy as np
 import pytest
 
+from jaxtrees.base import runtime, store
+from jaxtrees.batching import payoff
+
 jax.config.update("jax_numpy_rank_promotion", "raise")
-# Workers and subprocesses share what they compile.
-_cache = Path(__file__).parents[1] / ".pytest_cache" / "xla"
-jax.config.update(
-    "jax_compilation_cache_dir", os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(_cache))
-)
-jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+# Workers and subprocesses share what they compile. JAX's own cache serves `functional`.
+_cache = Path(__file__).parents[1] / ".pytest_cache"
+os.environ.setdefault(store.VARIABLE, str(_cache))
+_xla = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(_cache / "xla"))
+jax.config.update("jax_compilation_cache_dir", _xla)
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
-_lowered = []
+_prepared = []
 
 
 def _record(event, duration, fun_name=None, **_):
-    # Lowering happens whether or not the persistent cache then has the result.
     if event.endswith("jaxpr_to_mlir_module_duration"):
-        _lowered.append(fun_name)
+        _prepared.append(fun_name)
 
 
 jax.monitoring.register_event_duration_secs_listener(_record)
 
 
 @pytest.fixture
-def compiled():
-    """The names of the functions compiled since the list was last cleared."""
-    _lowered.clear()
-    return _lowered
+def compiled(monkeypatch):
+    """The names of the functions that were traced, or loaded from the store, since it was cleared."""
+    load = store.load
+    monkeypatch.setattr(store, "load", lambda *args: _prepared.append("load") or load(*args))
+    _prepared.clear()
+    return _prepared
+
+
+@pytest.fixture(autouse=True)
+def use_programs(monkeypatch):
+    """Choose "general" or "specialised" programs, which would otherwise depend on the clock.
+
+    Tests get general ones wherever those exist. "timed" restores the product's own choice.
+    """
+    timed = payoff.Payoff.specialised
+
+    def use(kind):
+        chosen = timed if kind == "timed" else property(lambda _: kind == "specialised")
+        monkeypatch.setattr(payoff.Payoff, "specialised", chosen)
+
+    use("general")
+    return use
+
+
+@pytest.fixture
+def plan_for_gpu(monkeypatch):
+    """From this call on, plan as for a GPU. The kernels still run on this machine's device."""
+
+    def switch():
+        real = runtime.platform
+        for name, module in list(sys.modules.items()):
+            if name.startswith("jaxtrees.") and vars(module).get("platform") is real:
+                monkeypatch.setattr(module, "platform", lambda: "gpu")
+
+    return switch
 
 
 @pytest.fixture

@@ -3,11 +3,11 @@
 Both give the same bits. The specialised one is about twice as fast, once it has been compiled.
 """
 
-import time
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from time import perf_counter
 from typing import Any
 
 from jaxtrees.base import identity, store
@@ -89,7 +89,7 @@ class Payoff:
     @contextmanager
     def charging(self, threads: int = 1) -> Iterator[None]:
         """Count this thread's time in the general program, as one of so many that share the job."""
-        start = time.perf_counter() - waited()
+        start = perf_counter() - waited()
         yield
         if not self._specialised:
-            self._account.spent += (time.perf_counter() - waited() - start) / threads
+            self._account.spent += (perf_counter() - waited() - start) / threads

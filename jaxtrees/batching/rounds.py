@@ -30,6 +30,8 @@ _ROUNDS = 16
 _PRICE, _PER_CELL = 7.0, 3e-9
 #: Deeper trees would spend too long on the histograms of padding.
 _GENERAL_DEPTH = 6
+#: From three classes up to this many share a general program.
+_GENERAL_CLASSES = 8
 
 _bin_table = kernel("task")(bin_table)
 _seed = kernel()(lambda seed: seed_of(jax.random.key(seed)))
@@ -65,6 +67,8 @@ def suited(booster: Booster, sets: TrainingSets, rounds: int) -> Iterator[tuple[
         yield booster, own
         return
     general = replace(booster, task=replace(booster.task, traits=shared.traits))
+    if isinstance(booster.loss.given, str) and 1 < booster.loss.outputs <= _GENERAL_CLASSES:
+        general = replace(general, loss=replace(booster.loss, n_classes=_GENERAL_CLASSES))
     cells = own.features * (own.rows * booster.depth + 4 * 2**booster.depth * bins)
     seconds = rounds * booster.loss.outputs * cells * _PER_CELL
     payoff = Payoff((booster, own), (general, shared), seconds, _PRICE)

@@ -31,6 +31,8 @@ class Tuning(NamedTuple):
     #: regression the loss has the target's unit, so `tol` is a share of its fall so far.
     patience: Int[Array, ""]
     tol: Float[Array, ""]
+    #: How many of the loss's outputs are real, if the others only pad them.
+    outputs: Int[Array, ""] | None = None
 
 
 class Origin(NamedTuple):
@@ -78,6 +80,8 @@ class Booster:
         if classes > 1:
             share = jax.lax.map(lambda k: _mean(y == k, data.weight), iota(classes))
             baseline = jnp.log(jnp.maximum(share, 1e-12))
+            if tuning.outputs is not None:
+                baseline = jnp.where(iota(classes) < tuning.outputs, baseline, -1e300)
         else:
             # Huber's δ depends on the residuals, so it starts from the median.
             loss = Loss("absolute_error", None) if self.loss.given == "huber" else self.loss
@@ -172,7 +176,13 @@ class Booster:
         if self.loss.outputs == 1:
             trees, steps = jax.tree.map(lambda a: a[None], fit(*(a[0] for a in inputs)))
         else:
-            trees, steps = jax.lax.map(lambda parts: fit(*parts), inputs)
+            count = self.loss.outputs if tuning.outputs is None else tuning.outputs
+            trees, steps = run_rounds(
+                lambda done, k: (done + 1, fit(*(a[k] for a in inputs))),
+                lambda done: done < count,
+                jnp.int32(0),
+                self.loss.outputs,
+            )[1]
         raw = state.raw + steps.T
         losses = self.loss(raw, y, state.origin.setting)
         train, rounds = _mean(losses, data.weight), state.rounds + 1

@@ -12,7 +12,9 @@ import numpy as np
 from jaxtyping import Array, Float, Shaped
 
 from jaxtrees.base.kernels import kernel
+from jaxtrees.base.ops import once
 from jaxtrees.base.user_code import UserFunction, behaviour
+from jaxtrees.information.impurity import over_classes
 
 Raw = Float[Array, "rows outputs"]
 #: `(prediction, target) -> loss per row`.
@@ -41,11 +43,17 @@ def pinball(prediction: Array, target: Array, share: Array) -> Array:
     return jnp.where(target > prediction, share, share - 1) * (target - prediction)
 
 
+def _shifted(raw: Raw) -> tuple[Raw, Float[Array, " rows"]]:
+    """Logits whose largest is 0, and the sum of their odds. Impossible classes change no bit."""
+    logits = raw - jax.lax.stop_gradient(raw.max(1, keepdims=True))
+    return logits, over_classes(jnp.add, once(jnp.exp(logits)), 1)
+
+
 def _log_loss(prediction: Array, target: Array, _: Array) -> Array:
     if prediction.ndim == 2:
-        return _optax().softmax_cross_entropy(
-            prediction, jax.nn.one_hot(target, prediction.shape[1])
-        )
+        logits, total = _shifted(prediction)
+        own = jnp.where(jax.nn.one_hot(target, prediction.shape[1], dtype=bool), logits, 0)
+        return jnp.log(total) - own.sum(1)
     return _optax().sigmoid_binary_cross_entropy(prediction, target)
 
 
@@ -131,7 +139,8 @@ class Loss:
         if self.outputs == 1:
             return gradient, along(jnp.ones_like(raw))
         if isinstance(self.given, str):
-            p = jax.nn.softmax(raw)
+            logits, total = _shifted(raw)
+            p = jnp.exp(logits) / total[:, None]
             return gradient, 2 * p * (1 - p)
 
         def diagonal(k: Array) -> Array:

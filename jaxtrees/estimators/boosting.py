@@ -103,6 +103,8 @@ class _GradientBoosting(TableModel):
         shape = own_shape(sets)
         booster, tuning = settings.resolve(*data.X.shape, data.n_classes, sets.traits, shape.rows)
         check_targets(booster.loss, data.y)
+        outputs: Any = np.int32(booster.loss.outputs)
+        tuning = tuning._replace(outputs=outputs)
         with suited(booster, sets, len(rates)) as (booster, shape):
             rows = boosting_data(
                 sets, shape, data.X, weight * ~held, seed, booster.task, booster.depth
@@ -114,7 +116,7 @@ class _GradientBoosting(TableModel):
                 check_finished(state.failed, state.rounds)
                 results.append(result)
         kept = int(state.rounds if self.n_iter_no_change is None else state.best_rounds)
-        self.baseline_, self.link_ = np.array(np.asarray(first.raw)[0]), booster.loss.link
+        self.baseline_, self.link_ = np.asarray(first.raw)[0, :outputs].copy(), booster.loss.link
         self._keep(
             jax.tree.map(lambda *parts: np.concatenate(parts), *results), kept, bool(held.any())
         )
@@ -158,7 +160,7 @@ class _GradientBoosting(TableModel):
         return held
 
     def _keep(self, rounds: Any, kept: int, validated: bool) -> None:
-        grown = jax.tree.map(lambda a: a[:kept].swapaxes(0, 1), rounds.trees)
+        grown = jax.tree.map(lambda a: a[:kept, : len(self.baseline_)].swapaxes(0, 1), rounds.trees)
         gains = np.bincount(
             grown.tree.feature.ravel(), np.maximum(grown.gain, 0).ravel(), self.n_features_in_
         )

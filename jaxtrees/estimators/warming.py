@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from jaxtrees import analysis
 from jaxtrees.base.runtime import map_threads, thread_count
 from jaxtrees.batching.general import WIDTHS
 from jaxtrees.engine.plan import MEDIUM
+from jaxtrees.estimators.adaboost import AdaBoostClassifier
 from jaxtrees.estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from jaxtrees.estimators.forest import (
     ExtraTreesClassifier,
@@ -19,6 +19,20 @@ from jaxtrees.estimators.forest import (
     RandomForestRegressor,
 )
 from jaxtrees.information import mutual_info_scores
+
+#: Each forest has programs that the others lack. Without a bootstrap they serve single trees too.
+_GROWN: list[tuple[Any, dict[str, Any], tuple[int | None, ...]]] = [
+    (RandomForestClassifier, {}, (2, 8)),
+    (RandomForestRegressor, {}, (None,)),
+    (RandomForestClassifier, {}, (32,)),
+    (RandomForestClassifier, {"criterion": "entropy"}, (2, 8)),
+    (RandomForestClassifier, {"bootstrap": False}, (2,)),
+    (RandomForestClassifier, {"class_weight": "balanced"}, (2,)),
+    (RandomForestClassifier, {"categorical_features": [0]}, (2, 8)),
+    (RandomForestRegressor, {"categorical_features": [0]}, (None,)),
+    (ExtraTreesClassifier, {}, (2, 8)),
+    (ExtraTreesRegressor, {}, (None,)),
+]
 
 
 def warm_up() -> None:
@@ -31,18 +45,13 @@ def warm_up() -> None:
 
 
 def _jobs() -> Iterator[Callable[[], Any]]:
-    for categories, bootstrap in product((None, [0]), (True, False)):
-        own = {"categorical_features": categories, "bootstrap": bootstrap}
-        yield partial(_fit, RandomForestRegressor(**own), None)  # type: ignore[arg-type]
-        for criterion, classes in product(("gini", "entropy"), (2, 8)):
-            yield partial(_fit, RandomForestClassifier(criterion=criterion, **own), classes)  # type: ignore[arg-type]
-    yield partial(_fit, RandomForestClassifier(), 32)
-    yield partial(_fit, ExtraTreesRegressor(), None)
-    for classes in (2, 8):
-        yield partial(_fit, ExtraTreesClassifier(), classes)
+    for model, params, class_counts in _GROWN:
+        yield from (partial(_fit, model(**params), classes) for classes in class_counts)
     for width in WIDTHS:
         yield partial(_fit, GradientBoostingRegressor(), None, width)
-        yield partial(_fit, GradientBoostingClassifier(), 2, width)
+        for classes in (2, 8):
+            yield partial(_fit, GradientBoostingClassifier(), classes, width)
+        yield partial(_fit, AdaBoostClassifier(), 2, width, 100)
         yield partial(_permute, width)
     for rows in 2 ** np.arange(8, 14):
         yield partial(mutual_info_scores, *_table(2, 2, rows))
@@ -53,9 +62,9 @@ def _table(classes: int | None, width: int, rows: int) -> tuple[np.ndarray, np.n
     return X.astype(float), X[:, 0] % classes if classes else X[:, 0].astype(float)
 
 
-def _fit(model: Any, classes: int | None, width: int = 2) -> None:
-    """So many rows reach every stage of the grower."""
-    X, y = _table(classes, width, MEDIUM + 1)
+def _fit(model: Any, classes: int | None, width: int = 2, rows: int = MEDIUM + 1) -> None:
+    """By default there are enough rows to reach every stage of the grower."""
+    X, y = _table(classes, width, rows)
     model.set_params(n_estimators=1, random_state=0).fit(X, y).predict(X[:1])
     model.feature_importances_  # noqa: B018
 

@@ -12,7 +12,8 @@ from jaxtyping import Array, Float
 _UNROLLED = 32
 
 
-def _over_classes(combine: Any, x: Float[Array, "..."], axis: int) -> Float[Array, "..."]:
+def over_classes(combine: Any, x: Float[Array, "..."], axis: int) -> Float[Array, "..."]:
+    """Reduce the axis of classes with a ufunc."""
     if x.shape[axis] > _UNROLLED:
         return combine.reduce(x, axis)
     return reduce(combine, jnp.unstack(x, axis=axis))
@@ -21,7 +22,7 @@ def _over_classes(combine: Any, x: Float[Array, "..."], axis: int) -> Float[Arra
 def _sum(terms: Float[Array, "..."], axis: int) -> Float[Array, "..."]:
     """No term is negative. `abs` only keeps the compiler from fusing some products into the sum,
     which would make its rounding differ between programs."""
-    return _over_classes(jnp.add, jnp.abs(terms), axis)
+    return over_classes(jnp.add, jnp.abs(terms), axis)
 
 
 def entropy(p: Float[Array, "..."], axis: int = -1) -> Float[Array, "..."]:
@@ -36,4 +37,4 @@ def gini(p: Float[Array, "..."], axis: int = -1) -> Float[Array, "..."]:
 
 def misclassification(p: Float[Array, "..."], axis: int = -1) -> Float[Array, "..."]:
     """The error of always answering the likeliest class, 1 - max p."""
-    return 1 - _over_classes(jnp.maximum, p, axis)
+    return 1 - over_classes(jnp.maximum, p, axis)

@@ -17,18 +17,21 @@ def forest():
 
 
 @pytest.mark.parametrize("rows", [1, 37, 129, 4099])
-def test_lanes_reach_the_leaves_that_a_plain_walk_does(forest, rng, rows):
+@pytest.mark.parametrize("kind", ["general", "specialised"])
+def test_lanes_reach_the_leaves_that_a_plain_walk_does(forest, rng, use_programs, kind, rows):
+    use_programs(kind)
     X = rng.normal(size=(rows, 3))
     expected = [reference.predict(tree, X) for tree in reference.trees_of(forest)]
     np.testing.assert_array_equal(forest.predict_trees(X), expected)
 
 
 def test_a_gpus_blocks_give_the_same_answers_from_a_forest_that_it_cannot_hold(
-    forest, rng, monkeypatch
+    forest, rng, monkeypatch, use_programs, plan_for_gpu
 ):
     X = rng.normal(size=(300, 3))
     expected = forest.predict(X)
-    monkeypatch.setattr(predictor, "platform", lambda: "gpu")
+    plan_for_gpu()
+    use_programs("specialised")
     monkeypatch.setattr(predictor, "device_memory", lambda: 1000)
     on_host = Predictor(forest.predictor_.forest, forest.predictor_.most_leaves)
     np.testing.assert_array_equal(on_host.mean(X), expected)

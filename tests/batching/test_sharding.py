@@ -11,7 +11,7 @@ import numpy as np
 from reference import assert_same_trees, trees_of
 
 from jaxtrees import RandomForestClassifier
-from jaxtrees.batching import grower
+from jaxtrees.batching import grower, payoff
 from jaxtrees.datasets import Bundled
 from jaxtrees.studies import Model, VarianceStudy
 
@@ -51,5 +51,6 @@ def test_three_devices_give_one_devices_results(tmp_path):
 
 if __name__ == "__main__":
     busy, fetch = set(), grower._fetch
-    grower._fetch = lambda forest: busy.add(forest.bounds.device.id) or fetch(forest)
+    grower._fetch = lambda forest, n: busy.add(forest.bounds.device.id) or fetch(forest, n)
+    payoff.pays = lambda *_: True  # General programs stay on one device.
     Path(sys.argv[1]).write_bytes(pickle.dumps((work(), busy)))

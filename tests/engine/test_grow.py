@@ -112,13 +112,17 @@ def test_feature_weights_steer_the_draws(rng):
     assert all(2 not in tree.feature for tree in trees)
 
 
-def test_trees_ignore_threads_tree_count_and_the_devices_plan(rng, monkeypatch):
+def test_trees_ignore_threads_tree_count_and_the_devices_plan(
+    rng, monkeypatch, use_programs, plan_for_gpu
+):
     X, y = table(rng, 4000, 2)
     params = {"bootstrap": True, "max_features": 2}
     expected = trees_of(model(2, n_estimators=70, n_jobs=1, **params).fit(X, y))
     others = [model(2, n_estimators=n, n_jobs=j, **params).fit(X, y) for n, j in ((70, 3), (5, 2))]
     # A GPU's plan has other step and batch sizes.
-    monkeypatch.setattr(grower, "platform", lambda: "gpu")
+    plan_for_gpu()
+    others.append(model(2, n_estimators=40, **params).fit(X, y))
+    use_programs("specialised")
     # On a small card, the forest needs several batches.
     monkeypatch.setattr(plan, "device_memory", lambda: 2**25)
     others.append(model(2, n_estimators=40, **params).fit(X, y))
@@ -128,7 +132,8 @@ def test_trees_ignore_threads_tree_count_and_the_devices_plan(rng, monkeypatch):
 
 
 @pytest.mark.parametrize("classes", [3, None])
-def test_a_small_job_gets_the_same_trees_from_fewer_stages(rng, monkeypatch, classes):
+def test_a_small_job_gets_the_same_trees_from_fewer_stages(rng, monkeypatch, use_programs, classes):
+    use_programs("specialised")
     X, y = table(rng, 400, classes)
     X[rng.random(X.shape) < 0.05] = np.nan
     forest = model(classes, n_estimators=20, bootstrap=True, max_features=2)
@@ -138,14 +143,16 @@ def test_a_small_job_gets_the_same_trees_from_fewer_stages(rng, monkeypatch, cla
         assert_same_trees(a, b)
 
 
-def test_a_tall_tables_stages_layout_and_tighter_pool_change_no_split(rng):
+def test_a_tall_tables_stages_layout_and_tighter_pool_change_no_split(rng, use_programs):
+    use_programs("specialised")
     X, y = table(rng, 140_000, 2)
     forest = model(2, max_depth=4, bootstrap=True).fit(X, y)
     (counts,) = analysis.in_bag_counts(forest, X, y)
     check_tree(*trees_of(forest), X, y, reference.gini, counts, max_depth=4)
 
 
-def test_a_wide_table_read_by_column_gets_best_splits(rng):
+def test_a_wide_table_read_by_column_gets_best_splits(rng, use_programs):
+    use_programs("specialised")
     X = (rng.random((600, 260)) < 0.2).astype(float)
     y = (X[:, ::50].sum(1) + rng.normal(0, 0.5, 600) > 1).astype(int)
     check_tree(*trees_of(model(2, max_depth=3).fit(X, y)), X, y, reference.gini, max_depth=3)

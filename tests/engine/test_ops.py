@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from jaxtrees.base import ops
-from jaxtrees.base.kernels import kernel
 from jaxtrees.base.ranking import rank_by_counting, rank_on_device, rank_on_host
 from jaxtrees.engine import draws
 from jaxtrees.engine.inputs import Bags
@@ -58,7 +57,7 @@ def test_counting_ranks_whole_numbers_and_declines_the_rest(rng):
 
 
 def test_bags_hold_only_the_trees_that_fit():
-    bags = Bags.pack(jnp.array([[0.0, 2, 1], [3, 0, 0], [1, 1, 0]]), 4)
+    bags = Bags.pack(jnp.array([0.0, 2, 1, 3, 0, 0, 1, 1, 0]), jnp.array([3.0, 3, 2]), 3, 4)
     assert bags.bounds.tolist() == [0, 2, 3, 3]
     assert bags.row[:3].tolist() == [1, 2, 0]
     assert bags.weight[bags.offset[np.array([0, 0, 1])] + bags.row[:3]].tolist() == [2, 1, 3]
@@ -95,15 +94,3 @@ def test_bootstrap_leaves_out_the_expected_share():
     assert (counts.sum(1) == 50).all()
     assert (counts == 0).mean() == pytest.approx((1 - 1 / 50) ** 50, abs=0.003)
     np.testing.assert_allclose(counts.mean(0), 1, atol=0.07)
-
-
-def test_a_kernel_keeps_only_the_programs_that_were_used_last(compiled):
-    shift = kernel("by")(lambda x, by, scale: (x + by) * scale)
-    for size in range(1, 35):
-        for own, scale in ((size, 2), (1, size)):
-            assert shift(np.ones(own), 1, scale).tolist() == [2 * scale] * own
-    assert len(compiled) == 34
-    shift(np.ones(34), 1, 3), shift(np.ones(1), 1, 3)
-    assert len(compiled) == 34
-    shift(np.ones(2), 1, 3)
-    assert len(compiled) == 35

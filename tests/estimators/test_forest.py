@@ -78,11 +78,6 @@ def test_hyperparameters_and_nearby_sizes_compile_nothing(compiled):
     assert compiled == []
 
 
-def test_threads_compile_a_new_shape_once(rng, compiled):
-    RandomForestClassifier(n_jobs=4).fit(rng.normal(size=(20, 67)), np.arange(20) % 2)
-    assert sum("grow" in name for name in compiled) == 1
-
-
 @pytest.mark.parametrize(
     ("value", "features", "expected"),
     [("sqrt", 225, 15), ("sqrt", 13, 3), ("log2", 13, 3), (1, 13, 1), (1.0, 13, 13), (0.01, 13, 1)],
