@@ -31,7 +31,7 @@ jax.monitoring.register_event_duration_secs_listener(_record)
 
 @pytest.fixture
 def compiled(monkeypatch):
-    """The names of the functions that were traced, or loaded from the store, since it was cleared."""
+    """The functions that were traced, or loaded from the store, since this list was cleared."""
     load = store.load
     monkeypatch.setattr(store, "load", lambda *args: _prepared.append("load") or load(*args))
     _prepared.clear()

@@ -218,7 +218,7 @@ def _type_of(leaf: Any) -> Any:
 
 
 def _outline(leaf: Any) -> Any:
-    """Only what `_type_of` knows. The results of a stored program have types that JAX cannot mix."""
+    """Only what `_type_of` knows. A stored program's results have types that JAX cannot mix."""
     if not isinstance(leaf, jax.Array):
         return leaf
     shape, dtype, weak_type, sharding = _type_of(leaf)

@@ -20,7 +20,7 @@ R = TypeVar("R")
 #: XLA shares a NumPy array on a CPU, instead of copying it, if it starts at a multiple of this.
 ALIGNMENT = 64
 
-# glibc keeps freed memory for reuse only up to the size of the largest block that it has seen freed.
+# glibc keeps freed memory for reuse only up to the size of the largest block that was ever freed.
 # Without this untouched one, every kernel call would fault its buffers in anew: a tenth of a study.
 np.empty(31 * 2**20, np.uint8)
 

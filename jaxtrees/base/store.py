@@ -77,9 +77,9 @@ def load(key: str, platform: str) -> Program | None:
             if not _is_ours(os.fstat(file.fileno())):
                 return None
             # zlib's own checksum finds an entry that is cut short or altered.
-            executable, device_ids, *rest = pickle.loads(zlib.decompress(file.read()))
+            (code, inputs, outputs), ids, *rest = pickle.loads(zlib.decompress(file.read()))
         devices = {device.id: device for device in jax.local_devices(backend=platform)}
-        loaded = deserialize_and_load(*executable, platform, [devices[i] for i in device_ids])
+        loaded = deserialize_and_load(code, inputs, outputs, platform, [devices[i] for i in ids])
     except Exception as error:
         _log.debug("No usable program in %s: %r", path, error)
         return None

@@ -101,7 +101,8 @@ def draw_batch(
         counts = sampler.draw(keys, rows, cells, weight)
         counts = counts if weight is None or sampler.replace else counts * weight
     else:
-        assert y is not None and fixed_rows is not None
+        assert y is not None
+        assert fixed_rows is not None
         count = cells // fixed_rows
         targets = jax.vmap(partial(lax.dynamic_slice_in_dim, y, slice_size=fixed_rows))
         counts = jax.vmap(partial(counts_of, sampler))(keys[:count], targets(batch.offset[:count]))

@@ -1,4 +1,4 @@
-"""The few sizes of the general growers, and any table that fits laid out in arrays of those sizes."""
+"""The few sizes of the general growers, and a table laid out in arrays of those sizes."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -75,7 +75,7 @@ def general_table(sets: TrainingSets, size: Size, n_classes: int | None) -> Tabl
     ranks = padded(own.ranks.ravel(), size.cells, dtype)
     if sets.traits.missing:
         ranks[np.flatnonzero(own.ranks == np.iinfo(own.ranks.dtype).max)] = np.iinfo(dtype).max
-    numbers = np.int32([sets.capacity, features, own.values.shape[1], n_classes or 0])
-    extent = Extent(*numbers, padded(np.array(sets.traits.categorical, bool), _FEATURES))
-    arrays: Any = ranks, padded(own.values.ravel(), size.cells), padded(own.y, STACKED_ROWS)
-    return Table(*arrays, own.shuffles, None, extent)
+    numbers = np.array([sets.capacity, features, own.values.shape[1], n_classes or 0], np.int32)
+    extent = Extent._make([*numbers, padded(np.array(sets.traits.categorical, bool), _FEATURES)])
+    values, y = padded(own.values.ravel(), size.cells), padded(own.y, STACKED_ROWS)
+    return own._replace(ranks=ranks, values=values, y=y, columns=None, extent=extent)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
+from math import log2
 
 import jax
 import numpy as np
@@ -52,7 +53,7 @@ class Grower:
     threads: int = 1
 
     def batches(self, trees: range) -> Iterator[Forest]:
-        """Grow trees on this thread. They come back in order, in batches of unpadded NumPy arrays."""
+        """Grow trees on this thread. They come in order, in batches of unpadded NumPy arrays."""
         while trees and self._is_general:
             with self._payoff.charging(self._threads):
                 (forest,) = self._batch(self._general, [trees])
@@ -122,7 +123,8 @@ class Grower:
         own = "grow", task, sets.table.ranks.shape, self.together
         general = "grow", general_task(task), self._size
         size = self._expected_size or sets.rows
-        visits = size * min(np.log2(size + 1), limits.max_depth[0]) * (limits.max_features[0] + 4)
+        depth = min(log2(size + 1), int(limits.max_depth[0]))
+        visits = size * depth * (limits.max_features[0] + 4)
         cores = self._threads if platform() == "cpu" else _GPU_CORES
         seconds = len(self.keys) * self.per_set * visits * _PER_VISIT * self.in_turn / cores
         return Payoff(own, general, float(seconds), _PRICE)

@@ -84,7 +84,7 @@ class GrowerProgram:
     limits: Limits
     sampler: Sampler
     #: Each row's weight, or None if all are equal.
-    weight: Float[Array, " stacked"] | None
+    weight: Float[Array | np.ndarray, " stacked"] | None
     rows: int
     layout: Layout
     #: Entries in a `Batch`, for each device.

@@ -94,14 +94,15 @@ def boosting_data(
     ranks[:n, :d], columns[:d, :n] = own.ranks[:n], X.T
     for array in (ranks, columns.T, y):
         array[n:] = array[0]
-    parts: Any = Table(ranks, own.values if task is None else None, y, own.shuffles), columns  # type: ignore[arg-type]
-    data = Data(*to_device((*parts, padded(weight, size))), _seed(seed))
+    table = Table(ranks, own.values if task is None else None, y, own.shuffles)  # type: ignore[arg-type]
+    arrays: tuple[Table, Any, Any] = table, columns, padded(weight, size)
+    data = Data(*to_device(arrays), _seed(seed))
     if task is None:
         return data
     binned = _bin_table(data.table, data.columns, data.weight, task)
     # A bundle's bins must be few beside the rows that fill them, in the deepest nodes too.
     if sets.rows > BOOSTED_ROWS and 2**depth * BUNDLE_BINS <= 8 * sets.rows:
-        parts = to_device(bundle(np.asarray(binned.bin)))
+        parts: Any = to_device(bundle(np.asarray(binned.bin)))
         binned = binned._replace(bin=parts[0], bundles=parts[1])
     return data._replace(binned=binned)
 

@@ -28,7 +28,7 @@ _TALL = 2**17
 
 @dataclass(frozen=True)
 class TrainingSets:
-    """Sets of equal size, stacked in one `Table` on the host. Set s starts at row `s * capacity`."""
+    """Equal-sized sets, stacked in one `Table` on the host. Set s starts at row `s * capacity`."""
 
     table: Table
     rows: int

@@ -124,7 +124,7 @@ def padded_width(features: int) -> int:
 
 
 def device_block(X: Rows, size: int, width: int | None = None) -> Block:
-    """Rows on the device, padded to `size` and to `width`, by default one that narrow tables share."""
+    """Rows on the device, padded to `size` rows and to `width`, by default `padded_width`."""
     rows = aligned_zeros((size, width or padded_width(X.shape[1])), float)
     rows[: len(X), : X.shape[1]] = X
     return Block(resident(rows), len(X))

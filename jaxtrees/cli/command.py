@@ -145,7 +145,8 @@ def main() -> None:
     """Run the command in `sys.argv`."""
     prepare_process()
     if sys.argv[1:] == ["warm-up"]:
-        return _warm_up()
+        _warm_up()
+        return
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A batch job's locale may have no ρ, or none of a user's letters.
         sys.stdout.reconfigure(errors="backslashreplace")

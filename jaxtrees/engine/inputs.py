@@ -11,7 +11,7 @@ from jaxtrees.base.ops import iota, once, put, running_count, take
 from jaxtrees.engine.criteria import Criterion
 from jaxtrees.engine.shuffles import Shuffles
 
-#: The cells that `Table.leading_ranks` reads. A flat table ends at least so far from its array's end.
+#: The cells that `Table.leading_ranks` reads. A flat table has so many to spare at its end.
 LEADING = 256
 
 

@@ -87,7 +87,7 @@ class Resample:
 bootstrap = Resample(replace=True)
 
 
-def gives_counts(sampler: Sampler | None, weight: Array | None = None) -> bool:
+def gives_counts(sampler: Sampler | None, weight: ArrayLike | None = None) -> bool:
     """Whether a tree's weights are small whole numbers, as `Traits.counts` asks."""
     return isinstance(sampler, Resample) and weight is None
 

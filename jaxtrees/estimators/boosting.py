@@ -100,8 +100,8 @@ class _GradientBoosting(TableModel):
                 if hasattr(self, f.name)
             }
         )
-        shape = own_shape(sets)
-        booster, tuning = settings.resolve(*data.X.shape, data.n_classes, sets.traits, shape.rows)
+        shape, (rows, features) = own_shape(sets), data.X.shape
+        booster, tuning = settings.resolve(rows, features, data.n_classes, sets.traits, shape.rows)
         check_targets(booster.loss, data.y)
         outputs: Any = np.int32(booster.loss.outputs)
         tuning = tuning._replace(outputs=outputs)

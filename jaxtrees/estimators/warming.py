@@ -53,8 +53,8 @@ def _jobs() -> Iterator[Callable[[], Any]]:
             yield partial(_fit, GradientBoostingClassifier(), classes, width)
         yield partial(_fit, AdaBoostClassifier(), 2, width, 100)
         yield partial(_permute, width)
-    for rows in 2 ** np.arange(8, 14):
-        yield partial(mutual_info_scores, *_table(2, 2, rows))
+    for power in range(8, 14):
+        yield partial(mutual_info_scores, *_table(2, 2, 2**power))
 
 
 def _table(classes: int | None, width: int, rows: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Whole processes, from start to exit: scripts that fit new tables, and each study through the command."""
+"""Whole processes, from start to exit: scripts that fit new tables, and the command."""
 
 import os
 import shutil
