@@ -80,7 +80,7 @@ class Bags:
     threads: int
 
     @classmethod
-    def of(cls, forest: Any, X: Any, y: Any) -> "Bags":
+    def of(cls, forest: Any, X: Any, y: Any) -> Bags:
         """Raise a ValueError unless X and y are what the forest was fitted to."""
         voters_of(forest)
         if not hasattr(forest, "bags_"):

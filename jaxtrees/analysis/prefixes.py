@@ -24,11 +24,11 @@ class Running(NamedTuple):
     trees: Int[Any, " rows"]
 
     @classmethod
-    def start(cls, predictor: Predictor, rows: int) -> "Running":
+    def start(cls, predictor: Predictor, rows: int) -> Running:
         zeros = np.zeros((rows, *predictor.forest.slots.value.shape[1:]))
         return cls(zeros, zeros, np.zeros(rows, np.int32))
 
-    def add(self, value: Values, counted: Bool[Array, " rows"]) -> "Running":
+    def add(self, value: Values, counted: Bool[Array, " rows"]) -> Running:
         xp = value.__array_namespace__()
         base = xp.where(self.trees == 0, value, self.base) if value.ndim == 1 else self.base
         offsets = self.offsets + xp.where(self._by_row(counted), value - base, 0)

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import update_wrapper
 from itertools import chain, count
-from typing import Any, Generic, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 from jax.stages import Compiled, Lowered
@@ -20,9 +20,6 @@ from jaxtrees.base import identity, store
 from jaxtrees.base.context import wide_types
 from jaxtrees.base.runtime import default_device, map_threads
 from jaxtrees.base.store import Program
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 #: XLA's pass that spreads a loop over threads. With a kernel on every core, they only contend.
 THREADING = "cpu-parallel-task-assigner"
@@ -57,7 +54,7 @@ class Signature(NamedTuple):
     settings: tuple[Any, ...]
 
 
-class Kernel(Generic[P, R]):
+class Kernel[**P, R]:
     """Like `jax.jit` with 64-bit types, but its programs outlive the process in the store."""
 
     def __init__(
@@ -174,7 +171,7 @@ class Kernel(Generic[P, R]):
         return jitted.lower(*map(_outline, leaves)), structures[0]
 
 
-def kernel(
+def kernel[**P, R](
     *static: str, without: tuple[str, ...] = (), donate: str | None = None
 ) -> Callable[[Callable[P, R]], Kernel[P, R]]:
     """Make a `Kernel`. On a CPU it uses wide vectors, and skips the passes named in `without`.

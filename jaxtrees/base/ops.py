@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,8 +10,6 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Shaped, UInt32
 
 from jaxtrees.base.midpoints import middle
-
-T = TypeVar("T")
 
 # XLA otherwise fuses a costly producer, such as a gather, into each consumer and repeats it.
 once = lax.optimization_barrier
@@ -94,7 +92,7 @@ def running_count(flag: Bool[Array, "*batch n"]) -> Int[Array, "*batch n"]:
     return (earlier + within).reshape(*batch, -1)[..., :n]
 
 
-def map_leading(function: Callable[[Int[Array, " some"]], T], size: int, count: Array) -> T:
+def map_leading[T](function: Callable[[Int[Array, " some"]], T], size: int, count: Array) -> T:
     """`function(iota(size))` for an elementwise function that gives 0 from `count` on.
 
     It works through a sixteenth at a time, and stops after the part that holds `count`.

@@ -1,10 +1,8 @@
 """Views of a fitted model that refuse an edit, which would not reach the model."""
 
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
-
-T = TypeVar("T")
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -14,7 +12,7 @@ def read_only(array: np.ndarray) -> np.ndarray:
     return view
 
 
-class Members(list[T]):
+class Members[T](list[T]):
     """An ensemble's trees. A slice or a copy is a plain list."""
 
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:

@@ -6,16 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import joblib
 import numpy as np
 
 from jaxtrees.base.context import wide_types
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 #: XLA shares a NumPy array on a CPU, instead of copying it, if it starts at a multiple of this.
 ALIGNMENT = 64
@@ -52,13 +49,13 @@ def close_bucket(n: int) -> int:
     return -(-n // step) * step
 
 
-def to_device(arrays: T) -> T:
+def to_device[T](arrays: T) -> T:
     """Move a pytree of arrays to the default device, at full precision."""
     with wide_types():
         return jax.device_put(arrays)
 
 
-def resident(arrays: T) -> T:
+def resident[T](arrays: T) -> T:
     """Arrays for many kernel calls. A CPU reads aligned ones in place, sooner than they move."""
     return arrays if platform() == "cpu" else to_device(arrays)
 
@@ -107,7 +104,7 @@ def device_threads(threads: int) -> int:
     return threads if platform() == "cpu" else min(threads, 2)
 
 
-def map_threads(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+def map_threads[T, R](function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """`map` on threads, in order. It runs only a little ahead, so memory and Ctrl-C stay prompt."""
     items = list(items)
     if threads == 1 or len(items) <= 1:

@@ -1,7 +1,7 @@
 """Run one kernel on all local devices at once, each on its own share of the work."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -9,7 +9,6 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxtrees.base.context import wide_types
 
-T = TypeVar("T")
 _SPLIT, _WHOLE = PartitionSpec("shares"), PartitionSpec()
 
 
@@ -21,13 +20,13 @@ def local_mesh(shares: int) -> Mesh | None:
     return Mesh(np.array(devices), ("shares",))
 
 
-def replicate(arrays: T, mesh: Mesh | None) -> T:
+def replicate[T](arrays: T, mesh: Mesh | None) -> T:
     """Copy arrays to every device once, rather than at every call."""
     with wide_types():
         return arrays if mesh is None else jax.device_put(arrays, NamedSharding(mesh, _WHOLE))
 
 
-def on_each(mesh: Mesh | None, function: Callable[..., T], split: Any, *whole: Any) -> T:
+def on_each[T](mesh: Mesh | None, function: Callable[..., T], split: Any, *whole: Any) -> T:
     """Within a kernel, call a function on each device of a mesh, or just call it.
 
     Each device gets its share of `split` along axis 0, and all of the other arguments. Their
@@ -41,7 +40,7 @@ def on_each(mesh: Mesh | None, function: Callable[..., T], split: Any, *whole: A
     return function(split, *whole)
 
 
-def shares_of(result: T) -> list[T]:
+def shares_of[T](result: T) -> list[T]:
     """Each device's own part of a sharded kernel's result."""
     arrays, structure = jax.tree.flatten(result)
     shards = (sorted(a.addressable_shards, key=lambda s: s.index[0].start or 0) for a in arrays)

@@ -60,7 +60,7 @@ class Batch(NamedTuple):
         capacity: int,
         shares: list[range],
         width: int,
-    ) -> "Batch":
+    ) -> Batch:
         """`width` entries for each share of the trees, which are numbered set by set."""
         tree = np.array([share.start for share in shares])[:, None] + np.arange(width)
         wanted = (tree < np.array([share.stop for share in shares])[:, None]).ravel()

@@ -71,7 +71,7 @@ class Predictor:
     def __len__(self) -> int:
         return len(self.forest.bounds) - 1
 
-    def part(self, trees: range) -> "Predictor":
+    def part(self, trees: range) -> Predictor:
         """A run of the trees, which shares their memory unless they list levels."""
         slots, bounds, levels = self.forest
         bounds = bounds[trees.start : trees.stop + 1]
@@ -81,7 +81,7 @@ class Predictor:
             slots = slots._replace(listed=slots.listed - slots.listed[0, 0])
         return Predictor(Forest(slots, bounds - bounds[0], levels), self.most_leaves)
 
-    def equal_parts(self, count: int) -> list["Predictor"]:
+    def equal_parts(self, count: int) -> list[Predictor]:
         """The trees in runs of equal length, which are kept with their windows."""
         if count not in self._splits:
             size = len(self) // count
@@ -89,23 +89,23 @@ class Predictor:
         return self._splits[count]
 
     @cached_property
-    def _splits(self) -> dict[int, list["Predictor"]]:
+    def _splits(self) -> dict[int, list[Predictor]]:
         return {}
 
-    def parts(self) -> Iterator["Predictor"]:
+    def parts(self) -> Iterator[Predictor]:
         """Runs of trees that are small enough to expand into nodes."""
         step = max(2**17 // self.most_leaves, 1)
         return (self.part(range(i, min(i + step, len(self)))) for i in range(0, len(self), step))
 
     @cached_property
-    def votes(self) -> "Predictor":
+    def votes(self) -> Predictor:
         """The same classification trees, with each leaf's whole vote for its likeliest class."""
         slots = self.forest.slots
         value: Any = aligned_zeros(slots.value.shape, slots.value.dtype)
         value[np.arange(len(value)), slots.value.argmax(1)] = 1
         return replace(self, forest=self.forest._replace(slots=slots._replace(value=value)))
 
-    def weighted_votes(self, shares: Float[np.ndarray, " trees"]) -> "Predictor":
+    def weighted_votes(self, shares: Float[np.ndarray, " trees"]) -> Predictor:
         """`votes` whose mean gives each tree its share. The last result is kept for reuse."""
         key = shares.tobytes()
         if (found := self._weighted.get(key)) is None:
@@ -117,7 +117,7 @@ class Predictor:
         return found
 
     @cached_property
-    def _weighted(self) -> dict[bytes, "Predictor"]:
+    def _weighted(self) -> dict[bytes, Predictor]:
         return {}
 
     @property
@@ -215,7 +215,7 @@ class _Total(NamedTuple):
     base: Float[Any, "rows *classes"]
     offsets: Float[Any, "rows *classes"]
 
-    def plus(self, value: Any, base: Any, shrink: float) -> "_Total":
+    def plus(self, value: Any, base: Any, shrink: float) -> _Total:
         """With one more tree's values, in NumPy or JAX. Both give the same bits."""
         return _Total(base, self.offsets + (value * shrink - base * shrink))
 

@@ -101,7 +101,7 @@ class GrowerProgram:
         pool: int,
         width: int,
         mesh: Mesh | None,
-    ) -> "GrowerProgram":
+    ) -> GrowerProgram:
         """Compiled for the shape and traits of these sets, and run on all of a mesh's devices."""
         task = sets.specialise(recipe.task, recipe.sampler)
         stages = plan_stages(sets.capacity, sets.table.ranks.shape[1], pool, task, platform())
@@ -114,7 +114,7 @@ class GrowerProgram:
         )
 
     @classmethod
-    def general(cls, sets: TrainingSets, recipe: Recipe, size: Size) -> "GrowerProgram":
+    def general(cls, sets: TrainingSets, recipe: Recipe, size: Size) -> GrowerProgram:
         """Compiled for any sets that fit the size."""
         given = sets.specialise(recipe.task, recipe.sampler)
         task, small = general_task(given), general_task(given, small_nodes=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,10 +17,9 @@ from jaxtrees.batching.predictor import Predictor
 from jaxtrees.batching.windows import Rows, device_block
 from jaxtrees.engine.traverse import Block, Stack, lane_count
 
-S = TypeVar("S")
 #: `(state, one tree's values, which rows count) -> (state, output)`, for one block of rows, in
 #: NumPy or JAX.
-Step = Callable[[S, Float[Array, "rows *classes"], Bool[Array, " rows"]], tuple[S, Array]]
+type Step[S] = Callable[[S, Float[Array, "rows *classes"], Bool[Array, " rows"]], tuple[S, Array]]
 Masks = Callable[[range], Bool[np.ndarray, "trees rows"]]
 
 _RUN = 32
@@ -29,7 +28,7 @@ _RUN = 32
 _ON_HOST = 2**22
 
 
-def scan_trees(
+def scan_trees[S](
     predictor: Predictor, X: Rows, step: Step[S], state: S, masks: Masks | None, threads: int
 ) -> Iterator[tuple[S, Shaped[np.ndarray, "trees blocks ..."]]]:
     """After each run of trees, the state so far and each tree's output for each block of rows.
@@ -58,7 +57,7 @@ def scan_trees(
         yield state, np.stack(outputs, 1)
 
 
-def _scan_on_host(
+def _scan_on_host[S](
     predictor: Predictor, X: Rows, step: Step[S], state: S, masks: Masks | None, threads: int
 ) -> Iterator[tuple[S, Shaped[np.ndarray, "trees 1 ..."]]]:
     done = 0
@@ -84,7 +83,7 @@ def _runs(predictor: Predictor, X: Rows) -> Iterator[tuple[range, Stack]]:
 
 
 @kernel("step", "platform", without=(THREADING,))
-def _scan(
+def _scan[S](
     run: Stack,
     block: Block,
     counted: Bool[Array, "trees rows"],

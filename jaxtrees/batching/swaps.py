@@ -48,7 +48,7 @@ class Swaps(NamedTuple):
     rows: int
 
     @classmethod
-    def of(cls, X: Rows, donors: Rows, group: Int[np.ndarray, " features"]) -> "Swaps":
+    def of(cls, X: Rows, donors: Rows, group: Int[np.ndarray, " features"]) -> Swaps:
         """X has at most `block_rows` rows."""
         own, other = (
             device_block(a, block_rows(X.shape[1]), _width(X.shape[1])).X for a in (X, donors)

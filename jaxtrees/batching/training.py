@@ -50,7 +50,7 @@ class TrainingSets:
         weight: Float[np.ndarray, "sets rows"] | None = None,
         traits: Traits | None = None,
         least_rows: int = 64,
-    ) -> "TrainingSets":
+    ) -> TrainingSets:
         """Rank every feature within every set.
 
         y holds class indices, or floats to regress. `levels` is `Schema.levels`. Sets that come

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,8 +15,6 @@ from jaxtrees.engine.fixed_bins import Binned
 from jaxtrees.engine.inputs import Table, Task
 from jaxtrees.engine.plan import row_bits
 from jaxtrees.engine.shallow import Rules, ShallowGrower
-
-S = TypeVar("S")
 
 
 class Data(NamedTuple):
@@ -75,7 +73,7 @@ def shallow_grower(
     )
 
 
-def run_rounds(
+def run_rounds[S](
     one_round: Callable[[S, Int[Array, ""]], tuple[S, Any]],
     going: Callable[[S], Bool[Array, ""]],
     state: S,

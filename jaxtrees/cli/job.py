@@ -84,7 +84,7 @@ class Job:
             ) from error
 
     @classmethod
-    def of(cls, composed: DictConfig) -> "Job":
+    def of(cls, composed: DictConfig) -> Job:
         """Raise a ValueError that names the first mistake."""
         predicts = OmegaConf.select(composed, "study.name") == "predict"
         if predicts and OmegaConf.is_missing(composed.data, "target"):

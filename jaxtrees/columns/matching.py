@@ -1,7 +1,5 @@
 """Find a category's levels among those of training, though they may come in another type."""
 
-from __future__ import annotations
-
 import datetime as dt
 from collections.abc import Sequence
 from decimal import Decimal
@@ -10,8 +8,7 @@ from typing import Any
 
 import numpy as np
 from jaxtyping import Int
-
-from jaxtrees.base.deferred import pd
+lazy import pandas as pd
 
 
 def places_among(name: str, seen: pd.Index, levels: Sequence[Any]) -> Int[np.ndarray, " seen"]:

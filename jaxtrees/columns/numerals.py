@@ -1,10 +1,8 @@
 """Spot a column of numbers that was read as text, and would silently become categories."""
 
-from __future__ import annotations
-
 from typing import Any
 
-from jaxtrees.base.deferred import pd
+lazy import pandas as pd
 
 _PLAIN = r"(?i)[+\-]?((\d+\.?\d*|\.\d+)(e[+\-]?\d+)?|inf(inity)?)"
 _CURRENCY = r"([A-Z]{3} |[A-Z]{1,2}\$ ?)?"

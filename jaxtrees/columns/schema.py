@@ -1,7 +1,5 @@
 """Learn what each column of a table holds, and encode any table with those columns alike."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
@@ -10,8 +8,9 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 from sklearn.utils import check_array
+lazy import pandas as pd
 
-from jaxtrees.base.deferred import is_pandas, pd
+from jaxtrees.columns.frames import is_pandas
 from jaxtrees.columns.matching import places_among
 from jaxtrees.columns.numerals import FEW_LEVELS, is_plain, stray_cell
 
@@ -44,7 +43,7 @@ class Column:
     @classmethod
     def learn(
         cls, name: str, cells: pd.Series, as_category: bool, parameter: str = "categorical_features"
-    ) -> "Column":
+    ) -> Column:
         kind = _KINDS.get(pd.api.types.infer_dtype(cells), "category")
         if kind != "category" and not as_category:
             return cls(name, kind, zoned=kind == "date" and _dates(name, cells).dt.tz is not None)
@@ -108,7 +107,7 @@ class Schema:
     @classmethod
     def learn(
         cls, X: Any, categorical: Any = None, parameter: str = "categorical_features"
-    ) -> tuple["Schema", Matrix]:
+    ) -> tuple[Schema, Matrix]:
         """The schema and the encoded table.
 
         Text, boolean and `category` columns are categories, and so are those that `categorical`
@@ -119,11 +118,13 @@ class Schema:
         if is_pandas(table) or picked.any():
             cells = (cells for _, cells in pd.DataFrame(table, copy=False).items())
             learn = partial(Column.learn, parameter=parameter)
-            schema = replace(schema, columns=tuple(map(learn, schema.names, cells, picked)))
+            schema = replace(
+                schema, columns=tuple(map(learn, schema.names, cells, picked, strict=True))
+            )
         return schema, schema.encode(table)
 
     @classmethod
-    def of_names(cls, table: Any, from_frame: bool = False) -> "Schema":
+    def of_names(cls, table: Any, from_frame: bool = False) -> Schema:
         """Numeric columns with the names of a DataFrame's, or the positions of a matrix's."""
         names = (label if isinstance(label, str) else f"x{label}" for label in _labels(table))
         return cls(tuple(map(Column, names)), from_frame)

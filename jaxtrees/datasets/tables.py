@@ -35,7 +35,7 @@ class Labelled(NamedTuple):
     schema: Schema
 
     @classmethod
-    def of(cls, X: pd.DataFrame, y: pd.Series, classify: bool) -> "Labelled":
+    def of(cls, X: pd.DataFrame, y: pd.Series, classify: bool) -> Labelled:
         schema, matrix = Schema.learn(X)
         classes, target = encode_labels(y, len(X)) if classify else (None, as_numbers(y, len(X)))
         return cls(matrix, target, classes, schema)

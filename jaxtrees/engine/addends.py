@@ -65,7 +65,7 @@ class Scorer:
         """Both sides of each candidate split."""
         return self(left), self(total - left)
 
-    def per_tile(self, tiles: Tiles) -> "Scorer":
+    def per_tile(self, tiles: Tiles) -> Scorer:
         """The same for sums that have a column per tile rather than per node."""
         statistic = None if self.statistic_unit is None else tiles.spread(self.statistic_unit[:, 0])
         return replace(
@@ -96,7 +96,7 @@ class Addends:
         task: Task,
         y: Shaped[Array, "width tiles"],
         weight: Shaped[Array, "width tiles"],
-    ) -> "Addends":
+    ) -> Addends:
         stage, real, bits = tiles.stage, tiles.real, tiles.stage.word_bits
         weight = jnp.where(real, weight, 0)
         weights = sums.to_fixed(tiles, weight, bits - stage.count_bits)
@@ -114,7 +114,7 @@ class Addends:
         scorer = Scorer(task.criterion, dtype, stage.count_bits, weights.unit[None], unit)
         return cls(once(digits), plane, planes, scorer, scale * scale)
 
-    def dense(self) -> "Addends":
+    def dense(self) -> Addends:
         """The same with an entry for every plane, 0 where a row is of another class."""
         if self.scorer.statistic_unit is not None or len(self.digits) == self.planes:
             return self

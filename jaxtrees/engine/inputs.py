@@ -113,7 +113,7 @@ class Bags(NamedTuple):
         total: Float[Array, " trees"],
         rows: int | Int[Array, ""],
         size: int,
-    ) -> "Bags":
+    ) -> Bags:
         """Fill a pool of `size` places with as many of the leading trees as fit.
 
         `weight` holds `rows` weights for the first tree, then for the second, and so on.

@@ -21,7 +21,7 @@ class Masks(NamedTuple):
     bits: UInt64[Any, " slots"]
 
     @classmethod
-    def of(cls, slots: Any, levels: Int[np.ndarray, " listed"], first: int) -> "Masks":
+    def of(cls, slots: Any, levels: Int[np.ndarray, " listed"], first: int) -> Masks:
         """From `Forest.levels`, which start at place `first`. Lists beyond them get no bits."""
         sums = np.append(np.uint64(0), np.cumsum(np.uint64(1) << levels.astype(np.uint64)))
         start, stop = sums.take(slots.listed.T - first, mode="clip")

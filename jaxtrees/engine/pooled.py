@@ -65,8 +65,10 @@ def _fold(size: int, batched: Job, job: Job) -> Job:
         shift = jnp.repeat(iota(size), trees) * (a.shape[1] if mapped else 0)
         return (a.reshape(-1, *a.shape[2:]) if mapped else a), shift
 
-    (ranks, x_shift), (values, _), (y, y_shift) = map(stack, batched.table[:3], job.table[:3])
-    seed, x_offset, y_offset = map(per_tree, batched.roots, job.roots)
+    (ranks, x_shift), (values, _), (y, y_shift) = map(
+        stack, batched.table[:3], job.table[:3], strict=True
+    )
+    seed, x_offset, y_offset = map(per_tree, batched.roots, job.roots, strict=True)
     limits = jax.tree.map(
         lambda mapped, a: per_tree(mapped, a) if mapped or len(a) > 1 else a,
         batched.limits,

@@ -41,14 +41,14 @@ class Stacks(NamedTuple):
     layout: Layout
 
     @classmethod
-    def empty(cls, floors: tuple[int, ...], pool: int) -> "Stacks":
+    def empty(cls, floors: tuple[int, ...], pool: int) -> Stacks:
         """Open nodes never overlap, so a stack needs room for pool / (its smallest node)."""
         *firsts, size = accumulate((pool // (floor + 1) + 1 for floor in floors), initial=0)
         layout = Layout(zip(floors, firsts, strict=True))
         items = jnp.zeros((size, len(Nodes._fields)), jnp.int32)
         return cls(items, jnp.zeros(len(floors), jnp.int32), layout)
 
-    def push(self, nodes: Nodes, wanted: Bool[Array, " nodes"]) -> "Stacks":
+    def push(self, nodes: Nodes, wanted: Bool[Array, " nodes"]) -> Stacks:
         """Add the wanted nodes, each to the stack of its size."""
         floors, firsts = zip(*self.layout, strict=True)
         stage = sum((nodes.size <= floor).astype(jnp.int32) for floor in floors)
@@ -64,6 +64,6 @@ class Stacks(NamedTuple):
         items = take(self.items, self.layout[stage][1] + jnp.maximum(height, 0))
         return Nodes(*once(jnp.where(height >= 0, items.T, 0)))
 
-    def pop(self, stage: int, n: Int[Array, ""]) -> "Stacks":
+    def pop(self, stage: int, n: Int[Array, ""]) -> Stacks:
         """Drop the top `n` nodes of a stage's stack."""
         return self._replace(heights=self.heights - n * (iota(len(self.layout)) == stage))

@@ -23,7 +23,7 @@ class Tiles:
     first: Int[Array, " tiles"]
 
     @classmethod
-    def cover(cls, stage: Stage, count: Int[Array, " nodes"]) -> "Tiles":
+    def cover(cls, stage: Stage, count: Int[Array, " nodes"]) -> Tiles:
         """Give tiles to as many of the leading nodes as fit."""
         if stage.single_tile:
             return cls(stage, count, iota(stage.tiles), iota(stage.tiles))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,8 +13,6 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxtrees.base.ops import count_of, iota, once, put, running_count, take, to_ordinal
 from jaxtrees.engine.level_sets import Lists, Masks
 from jaxtrees.engine.tree import Tree
-
-T = TypeVar("T")
 
 #: Levels descended between two checks for whether every row has arrived.
 _STRIDE = 3
@@ -64,7 +62,7 @@ class Stack:
 
         return self._fold_groups(block, lanes, visit, out)[: len(self.start)]
 
-    def fold(
+    def fold[T](
         self,
         block: Block,
         lanes: int,
@@ -144,7 +142,7 @@ class Stack:
         """How many trees descend together, so that each lane walks about 64 pairs."""
         return min(max(64 * lanes // len(block.X), 1), len(self.start))
 
-    def _fold_groups(
+    def _fold_groups[T](
         self,
         block: Block,
         lanes: int,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from jaxtyping import Float, Shaped
@@ -12,15 +12,15 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxtrees.base.arguments import whole
-from jaxtrees.base.deferred import is_pandas
 from jaxtrees.base.runtime import thread_count
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.columns import Schema
+from jaxtrees.columns.frames import is_pandas
 from jaxtrees.columns.schema import as_table
 from jaxtrees.estimators import targets
+lazy from jaxtrees.trees.drawing import plot_boundary
 
 Matrix = Float[np.ndarray, "rows features"]
-Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
 class Training(NamedTuple):
@@ -35,7 +35,7 @@ class Training(NamedTuple):
     n_classes: int | None
 
 
-def all_or_nothing(fit: Fit) -> Fit:
+def all_or_nothing[Fit: Callable[..., Any]](fit: Fit) -> Fit:
     """Start a fit from a clean slate, and if it fails, leave the earlier model as it was."""
 
     @wraps(fit)
@@ -132,8 +132,6 @@ class TableModel(BaseEstimator):
 
         Other features are held at their median or commonest level in X. With y, the rows are shown.
         """
-        from jaxtrees.trees.drawing import plot_boundary
-
         X, columns = self.encode(X), self.schema_.columns
         numeric = {
             key: j for j, c in enumerate(columns) if c.kind == "number" for key in (j, c.name)

@@ -26,12 +26,12 @@ class Density(NamedTuple):
     width: float
 
     @classmethod
-    def gaussian(cls, x: Float[np.ndarray, " rows"]) -> "Density":
+    def gaussian(cls, x: Float[np.ndarray, " rows"]) -> Density:
         """The normal with the sample's mean and variance."""
         return cls(x.mean(keepdims=True), np.ones(1), max(x.std(), _NARROWEST))
 
     @classmethod
-    def kde(cls, x: Float[np.ndarray, " rows"]) -> "Density":
+    def kde(cls, x: Float[np.ndarray, " rows"]) -> Density:
         """A kernel estimate with Silverman's width, shrunk back to the sample's variance."""
         x, mean, spread = np.sort(x), x.mean(), max(x.std(), _NARROWEST)
         quartiles = np.ptp(np.quantile(x, [0.25, 0.75])) / 1.349

@@ -30,7 +30,7 @@ class Features:
     threads: int
 
     @classmethod
-    def of(cls, X: Any, discrete_features: Any = "auto", n_jobs: int | None = None) -> "Features":
+    def of(cls, X: Any, discrete_features: Any = "auto", n_jobs: int | None = None) -> Features:
         if isinstance(X, list | tuple | np.ndarray) and len(X) == 0:
             raise ValueError("X is empty: it has no rows.")
         table, threads = as_table(X), thread_count(n_jobs)

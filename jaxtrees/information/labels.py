@@ -19,7 +19,7 @@ class Coded(NamedTuple):
     #: Whether the codes are bins of a continuous variable.
     binned: bool = False
 
-    def take(self, rows: Any) -> "Coded":
+    def take(self, rows: Any) -> Coded:
         return self._replace(codes=self.codes[rows])
 
 

@@ -1,19 +1,15 @@
 """A named experiment's own figure and table, with other people's values beside ours."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from jaxtrees.report.curves import Plot, draw, points_of
 from jaxtrees.report.panels import caption
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,15 @@
 """Layout that the reports on a forest's inner workings share."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
-from jaxtrees.base.deferred import mpl_figure
 from jaxtrees.report.records import Results
 from jaxtrees.report.style import clipped, colours, data_caption, is_numeric, label, short
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 BARS = "bars: ±2 standard errors"
 _JOBS_PER_PAGE = 4
@@ -52,7 +46,7 @@ def pages(
     jobs = jobs_of(results)
     for page, first in enumerate(range(0, len(jobs), _JOBS_PER_PAGE), 1):
         shown = jobs[first : first + _JOBS_PER_PAGE]
-        figure = mpl_figure.Figure((8, 0.5 + height * len(shown)))
+        figure = Figure((8, 0.5 + height * len(shown)))
         strips = figure.subfigures(len(shown), squeeze=False).flat
         for strip, rows in zip(strips, shown, strict=True):
             draw(list(strip.subplots(1, across, squeeze=False).flat), rows)
@@ -108,5 +102,5 @@ def text_table(rows: pd.DataFrame, swept: list[str], columns: dict[str, str]) ->
     shown = {short(key): [str(value) for value in rows[key]] for key in swept}
     for column, name in columns.items():
         errors = rows.get(f"{column}_se", np.full(len(rows), np.nan))
-        shown[name] = list(map(cell, rows[column], errors))
+        shown[name] = list(map(cell, rows[column], errors, strict=False))
     return pd.DataFrame(shown)

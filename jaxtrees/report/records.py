@@ -25,7 +25,7 @@ class Results(NamedTuple):
     swept: list[str]
 
     @classmethod
-    def of(cls, records: list[Record]) -> "Results":
+    def of(cls, records: list[Record]) -> Results:
         """A column that only some of the jobs have is blank for the others."""
         jobs = [record["job"] for record in records]
         # As objects, 1 and 1.0 stay apart: one feature, and all of them.
@@ -88,7 +88,7 @@ def read_json(path: Path) -> Record | None:
     """None if the file is absent, damaged or of another format."""
     try:
         content = json.loads(path.read_text("utf-8"))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return content if isinstance(content, dict) and content.get("format") == FORMAT else None
 

@@ -1,20 +1,15 @@
 """What all figures share: size, type, colours, labels, and how they are saved."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-
-from jaxtrees.base.deferred import mpl
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy import matplotlib as mpl
+lazy from matplotlib.figure import Figure
 
 STYLE: Any = {
     "axes.grid": True,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from jaxtrees.studies.checks import is_built_in
 from jaxtrees.studies.outside import Outside
 from jaxtrees.studies.replicates import Points, Source
 from jaxtrees.studies.summaries import Counts, Summary, summarise, tree_counts
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Pooled:
     def features_per_node(self) -> float:
         return int(self.recipe.limits.max_features[0])
 
-    def rounds(
+    def rounds[T](
         self,
         rounds: int,
         seed: int,

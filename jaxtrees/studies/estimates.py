@@ -32,7 +32,7 @@ class Estimate(NamedTuple):
             return np.nan
         return float(np.sqrt((1 / len(values) + self.overlap) * values.var(ddof=1)))
 
-    def minus(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: Estimate) -> Estimate:
         """The difference of two means whose values are paired round by round.
 
         A round that only one of them counts adds its noise to that mean alone.

@@ -27,7 +27,7 @@ class Folds(NamedTuple):
         return Estimate(np.asarray(values, float), self.overlap)
 
     @classmethod
-    def of(cls, data: Data, count: int, seed: int) -> "Folds":
+    def of(cls, data: Data, count: int, seed: int) -> Folds:
         """A generator draws each fold afresh. A finite table is cross-validated.
 
         All training sets are cut to one size, so that they share their compiled code.

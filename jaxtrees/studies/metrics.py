@@ -31,11 +31,11 @@ class Answers(NamedTuple):
     probability: Float[np.ndarray, "rows classes"] | None = None
 
     @classmethod
-    def of(cls, outputs: Float[np.ndarray, "rows *classes"]) -> "Answers":
+    def of(cls, outputs: Float[np.ndarray, "rows *classes"]) -> Answers:
         """From predicted numbers, or class probabilities."""
         return cls(outputs) if outputs.ndim == 1 else cls(outputs.argmax(1), outputs)
 
-    def part(self, rows: slice) -> "Answers":
+    def part(self, rows: slice) -> Answers:
         return Answers(*(None if field is None else field[rows] for field in self))  # type: ignore[arg-type]
 
     def scores(

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 from jaxtyping import Float, Shaped
@@ -16,7 +16,6 @@ from jaxtrees.estimators.forest import BaseForest
 from jaxtrees.studies.replicates import Points, Source
 from jaxtrees.studies.summaries import Counts, Summary, summarise, tree_counts
 
-T = TypeVar("T")
 Outputs = Float[np.ndarray, "points outputs"]
 
 
@@ -38,7 +37,7 @@ class Outside:
         """How many predictions an ensemble averages. Stages are not averaged."""
         return self._form[1] if self._form[0] == "mean" else 1
 
-    def rounds(
+    def rounds[T](
         self,
         rounds: int,
         seed: int,
@@ -49,7 +48,7 @@ class Outside:
         for index in range(rounds):
             X, y = self.source.arrays(range(index, index + 1))
             seeds = np.random.SeedSequence([seed, index, 1]).generate_state(len(X)).tolist()
-            models, test = map(self._fit, X, y, seeds), self.source.test(index)
+            models, test = map(self._fit, X, y, seeds, strict=False), self.source.test(index)
             yield measure([self._summary(model, test.X, smoothing) for model in models], test)
 
     @cached_property
@@ -67,7 +66,7 @@ class Outside:
                 mean = sum(self._parts(model, X)) / len(model.estimators_)
                 if self._is_prediction(model, X, mean):
                     return "mean", len(model.estimators_)
-            except (AttributeError, IndexError, TypeError, ValueError):
+            except AttributeError, IndexError, TypeError, ValueError:
                 pass  # Its `estimators_` are not models of the target on these columns.
         return "single", 1
 

@@ -47,7 +47,7 @@ class Trials:
     out_of_bag: bool
 
     @classmethod
-    def of(cls, study: "ForestStudy", data: Data, model: Model, seed: int) -> "Trials":
+    def of(cls, study: ForestStudy, data: Data, model: Model, seed: int) -> Trials:
         """Raise a ValueError if the study cannot run."""
         folds = Folds.of(data, whole("study.folds", study.folds, 2), seed)
         classes, rows = folds.table.classes, len(folds.train[0])

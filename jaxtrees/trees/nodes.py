@@ -42,7 +42,7 @@ class Nodes:
         self.__setstate__(vars(self))
 
     @classmethod
-    def arrange(cls, parts: Iterable["Nodes"]) -> tuple["Nodes", Indices]:
+    def arrange(cls, parts: Iterable[Nodes]) -> tuple[Nodes, Indices]:
         """Put parts in preorder, given parents that count through all of them.
 
         Siblings keep their order. The second result says where each node came from.
@@ -72,7 +72,7 @@ class Nodes:
         """A model predicts from its slots, so it would ignore an edit to these arrays."""
         vars(self).update({name: read_only(array) for name, array in state.items()})
 
-    def select(self, kept: Indices) -> "Nodes":
+    def select(self, kept: Indices) -> Nodes:
         """Some nodes, which must include their parents, in a new order."""
         place = np.full(len(self) + 1, -1)
         place[kept] = np.arange(len(kept))
@@ -82,7 +82,7 @@ class Nodes:
             **per_node, levels=self.levels[runs(self.level_start[kept], self.n_levels[kept])]
         )
 
-    def collapse(self, chosen: Mask) -> "Nodes":
+    def collapse(self, chosen: Mask) -> Nodes:
         """Turn the chosen nodes into leaves."""
         reach = np.maximum.accumulate(np.where(chosen, self.end, 0))
         below = np.arange(len(self)) < np.append(0, reach[:-1])

@@ -20,7 +20,7 @@ class Interval:
     high: float
     missing: bool
 
-    def __and__(self, other: "Interval") -> "Interval":
+    def __and__(self, other: Interval) -> Interval:
         low, high = max(self.low, other.low), min(self.high, other.high)
         return Interval(self.column, low, high, self.missing and other.missing)
 
@@ -37,7 +37,7 @@ class Interval:
             text = text if self.low == -math.inf else f"{self._bound(self.low)} < {text}"
         return f"({text} or missing)" if self.missing else text
 
-    def rounded(self) -> "Interval":
+    def rounded(self) -> Interval:
         """With bounds of 12 digits, for pictures."""
         if self.column.kind != "number":
             return self
@@ -61,7 +61,7 @@ class Membership:
     codes: frozenset[int]
     negated: bool
 
-    def __and__(self, other: "Membership") -> "Membership":
+    def __and__(self, other: Membership) -> Membership:
         if self.negated and other.negated:
             return Membership(self.column, self.codes | other.codes, True)
         kept, test = (other, self) if self.negated else (self, other)

@@ -99,7 +99,7 @@ class Case(NamedTuple):
         classes = f", {self.n_classes} classes" if (self.n_classes or 0) > 2 else ""
         return f"{self.name}, {len(self.y) * 4 // 5:,} × {self.X.shape[1]:,}{classes}"
 
-    def coded(self) -> "Case":
+    def coded(self) -> Case:
         """With categories as numbers, the fastest form for a library that has no categories."""
         if not isinstance(self.X, pd.DataFrame):
             return self

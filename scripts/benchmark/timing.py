@@ -6,14 +6,13 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 from joblib.externals.loky import get_reusable_executor
 
 from jaxtrees.studies.timing import Stopwatch
 
-T = TypeVar("T")
 #: Bytes per unit of `ru_maxrss`.
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
@@ -48,13 +47,13 @@ def measure(call: Callable[[], Any], seconds: float = 1.5) -> Timing:
     return Timing(min(runs), float(sum(compiled)), peak, result)
 
 
-def isolated(function: Callable[..., T], *args: Any) -> T:
+def isolated[T](function: Callable[..., T], *args: Any) -> T:
     """Call in a new process, which has compiled nothing and shares no thread pool or GPU memory."""
     with ProcessPoolExecutor(1, _processes) as process:
         return process.submit(_call, function, *args).result()
 
 
-def _call(function: Callable[..., T], *args: Any) -> T:
+def _call[T](function: Callable[..., T], *args: Any) -> T:
     warnings.simplefilter("ignore")
     try:
         return function(*args)

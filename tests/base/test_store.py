@@ -110,7 +110,7 @@ def test_after_an_upgrade_a_program_is_traced_again(monkeypatch, compiled):
 
 def test_programs_that_read_different_arguments_share_no_entry():
     pick = kernel("which")(lambda a, b, which: (a, b)[which] * 2)
-    assert [pick(np.ones(1), np.zeros(1), which)[0] for which in (0, 1)] == [2, 0]
+    assert [pick(np.ones(1), np.zeros(1), which).item() for which in (0, 1)] == [2, 0]
 
 
 def test_the_entries_used_longest_ago_make_room(folder, monkeypatch):

@@ -13,7 +13,7 @@ def spread_over_error(estimates):
 
 def test_the_error_of_a_ratio(rng):
     top, own = rng.normal(5, 1, (2, 2000, 20))
-    found = list(map(ratio, top, top + own))
+    found = list(map(ratio, top, top + own, strict=True))
     assert found[0].mean == pytest.approx(top[0].sum() / (top + own)[0].sum())
     assert spread_over_error(found) == pytest.approx(1, abs=0.06)
 
