@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -27,6 +28,11 @@ def _record(event, duration, fun_name=None, **_):
 
 
 jax.monitoring.register_event_duration_secs_listener(_record)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from searching the imported libraries again and again."""
+    gc.freeze()
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import numpy as np
 from jax.sharding import Mesh
 from jaxtyping import Array, Float
 
-from jaxtrees.base.kernels import LOOP_MERGING, THREADING, Kernel, kernel, prepare_together
+from jaxtrees.base.kernels import LOOP_MERGING, THREADING, kernel, prepare_together
 from jaxtrees.base.runtime import padded, platform, resident
 from jaxtrees.base.sharding import on_each, replicate
 from jaxtrees.batching.bagging import Batch, check_counts, draw_batch
@@ -18,7 +18,7 @@ from jaxtrees.batching.general import STACKED_ROWS, Size, general_table, general
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.engine.grow import Growth, drain, finish, plant
 from jaxtrees.engine.inputs import Bags, Limits, Roots, Table, Task
-from jaxtrees.engine.plan import Stage, general_stages, plan_stages
+from jaxtrees.engine.plan import SMALL, Stage, general_stages, plan_stages
 from jaxtrees.engine.sampling import Resample, Sampler
 from jaxtrees.engine.settings import Recipe
 from jaxtrees.engine.tree import Grown
@@ -155,12 +155,24 @@ class GrowerProgram:
     def grow(self, batch: Batch) -> Grown:
         """The trees that `plant` packs."""
         trees, state = self.plant(batch)
-        steps = self._steps(trees)
-        prepare_together([(step, (state, *rest)) for step, rest in steps])
-        result: Any = state
-        for step, rest in steps:
-            result = step(result, *rest)
-        return result
+        table, mesh = self.table, self.layout.mesh
+        stages = {
+            index: (trees, table, self.limits, task, index, stage, mesh)
+            for index, (task, stage) in self.stages.items()
+        }
+        last = trees, table, self.task, mesh
+        # Deep trees reach every stage. Shallow ones show which they need as they grow.
+        shallow = self.rows >> min(int(self.limits.max_depth.max()), 63) > SMALL
+        expected = [*stages.values()][: 1 if shallow else None]
+        calls: list[Any] = [(_grow_stage, (state, *rest)) for rest in expected]
+        prepare_together([*calls, (_assemble, (state, *last))])
+        for index, rest in stages.items():
+            if not shallow or self._has_nodes(state, index):
+                state = _grow_stage(state, *rest)
+        return _assemble(state, *last)
+
+    def _has_nodes(self, state: Growth, stage: int) -> bool:
+        return bool(np.asarray(state.stacks.heights).reshape(self.devices, -1)[:, stage].any())
 
     @property
     def _whole(self) -> tuple[Any, ...]:
@@ -168,15 +180,6 @@ class GrowerProgram:
         y = self.table.y if self.layout.fixed_rows else None
         limits = self.limits._replace(min_weight_fraction_leaf=None, feature_weights=None)
         return self.sampler, y, self.weight, self.rows, limits
-
-    def _steps(self, trees: Trees) -> list[tuple[Kernel, tuple[Any, ...]]]:
-        """The kernels that follow planting, each with its arguments after the state."""
-        table, mesh = self.table, self.layout.mesh
-        steps: list[tuple[Kernel, tuple[Any, ...]]] = [
-            (_grow_stage, (trees, table, self.limits, task, index, stage, mesh))
-            for index, (task, stage) in self.stages.items()
-        ]
-        return [*steps, (_assemble, (trees, table, self.task, mesh))]
 
 
 def _layout(

@@ -4,25 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import scipy
-from jaxtyping import Array, Float, Int, Key, Shaped
+from jaxtyping import Float, Int, Shaped
 
 from jaxtrees.base.arguments import non_negative, whole
 from jaxtrees.columns import Column, Schema
+from jaxtrees.datasets.streams import Stream
 
-Inputs = Float[Array, "*rows features"]
-Targets = Float[Array, " *rows"]
+Inputs = Float[np.ndarray, "*rows features"]
+Targets = Float[np.ndarray, " *rows"]
 _STROBL_LEVELS = (2, 4, 10, 20)
 
 
 class Problem(NamedTuple):
     """y = truth(x) + normal noise; or, with two classes, y = 1 with probability truth(x)."""
 
-    #: `(key, shape) -> inputs`.
-    draw: Callable[..., Inputs]
+    draw: Callable[[Stream, tuple[int, ...]], Inputs]
     truth: Callable[[Inputs], Targets]
     #: The least number of features that `truth` reads.
     needs: int = 1
@@ -45,8 +43,8 @@ def _sum_of_five(x: Inputs) -> Targets:
 
 def _friedman1(x: Inputs) -> Targets:
     """Friedman 1991, Multivariate Adaptive Regression Splines."""
-    a, b, c, d, e = jnp.unstack(x[..., :5], axis=-1)
-    return 10 * jnp.sin(jnp.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+    a, b, c, d, e = np.unstack(x[..., :5], axis=-1)
+    return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
 
 
 def _one_dominant(x: Inputs) -> Targets:
@@ -55,39 +53,36 @@ def _one_dominant(x: Inputs) -> Targets:
 
 def _outside_sphere(x: Inputs) -> Targets:
     """Hastie, Tibshirani and Friedman, figure 10.2. The sphere holds half of the rows."""
-    return (jnp.square(x).sum(-1) > scipy.stats.chi2.median(x.shape[-1])).astype(x.dtype)
+    return (np.square(x).sum(-1) > scipy.stats.chi2.median(x.shape[-1])).astype(x.dtype)
 
 
 def _coin(x: Inputs) -> Targets:
-    return jnp.full(x.shape[:-1], 0.5, x.dtype)
+    return np.full(x.shape[:-1], 0.5, x.dtype)
 
 
 def _chain_covariance(features: int) -> Float[np.ndarray, "features features"]:
     return scipy.linalg.toeplitz(0.35 ** np.arange(features))
 
 
-def _correlated_normal(key: Key[Array, ""], shape: tuple[int, ...]) -> Inputs:
+def _correlated_normal(stream: Stream, shape: tuple[int, ...]) -> Inputs:
     root = np.linalg.cholesky(_chain_covariance(shape[-1]))
-    return jnp.matmul(jax.random.normal(key, shape), root.T, precision="highest")
+    return stream.normal(shape) @ root.T
 
 
-def _normal_and_levels(key: Key[Array, ""], shape: tuple[int, ...]) -> Inputs:
+def _normal_and_levels(stream: Stream, shape: tuple[int, ...]) -> Inputs:
     """Strobl, Boulesteix, Zeileis and Hothorn 2007, with levels as whole numbers."""
-    first, *others = jax.random.split(key, shape[-1])
-    levels = [
-        jax.random.randint(own, shape[:-1], 0, count)
-        for own, count in zip(others, _STROBL_LEVELS, strict=True)
-    ]
-    return jnp.stack([jax.random.normal(first, shape[:-1]), *levels], -1)
+    rows = shape[:-1]
+    levels = [stream.branch(j).integers(rows, count) for j, count in enumerate(_STROBL_LEVELS, 1)]
+    return np.stack([stream.branch(0).normal(rows), *levels], -1)
 
 
 PROBLEMS = {
-    "esl_linear": Problem(jax.random.normal, _scaled_sum, signal=1),
-    "louppe_linear": Problem(jax.random.normal, _sum_of_five, 5, signal=5),
-    "friedman1": Problem(jax.random.uniform, _friedman1, 5),
+    "esl_linear": Problem(Stream.normal, _scaled_sum, signal=1),
+    "louppe_linear": Problem(Stream.normal, _sum_of_five, 5, signal=5),
+    "friedman1": Problem(Stream.uniform, _friedman1, 5),
     "mentch_zhou": Problem(_correlated_normal, _sum_of_five, 5, signal=_chain_covariance(5).sum()),
-    "dominant": Problem(jax.random.normal, _one_dominant, 5, signal=20),
-    "nested_spheres": Problem(jax.random.normal, _outside_sphere, classify=True),
+    "dominant": Problem(Stream.normal, _one_dominant, 5, signal=20),
+    "nested_spheres": Problem(Stream.normal, _outside_sphere, classify=True),
     "strobl": Problem(
         _normal_and_levels,
         _coin,
@@ -145,13 +140,13 @@ class Generated:
         return float(signal / ratio) ** 0.5 if signal and ratio else self.noise
 
     def sample(
-        self, key: Key[Array, ""], shape: tuple[int, ...]
-    ) -> tuple[Inputs, Shaped[Array, " *rows"], Targets]:
-        """Inputs, noisy targets and their expected values for a `shape` of rows. It is pure."""
-        problem, (inputs, noise) = PROBLEMS[self.name], jax.random.split(key)
-        X = problem.draw(inputs, (*shape, self.n_features))
+        self, stream: Stream, shape: tuple[int, ...]
+    ) -> tuple[Inputs, Shaped[np.ndarray, " *rows"], Targets]:
+        """Inputs, noisy targets and their expected values for a `shape` of rows."""
+        problem, noise = PROBLEMS[self.name], stream.branch(1)
+        X = problem.draw(stream.branch(0), (*shape, self.n_features))
         truth = problem.truth(X)
         if problem.classify:
             truth += self.noise * (1 - 2 * truth)
-            return X, jax.random.bernoulli(noise, truth).astype(jnp.int32), truth
-        return X, truth + self.deviation * jax.random.normal(noise, shape), truth
+            return X, (noise.uniform(shape) < truth).astype(np.int32), truth
+        return X, truth + self.deviation * noise.normal(shape), truth

@@ -12,6 +12,7 @@ from jaxtrees.batching.general import WIDTHS
 from jaxtrees.engine.plan import MEDIUM
 from jaxtrees.estimators.adaboost import AdaBoostClassifier
 from jaxtrees.estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from jaxtrees.estimators.forest import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -20,11 +21,13 @@ from jaxtrees.estimators.forest import (
 )
 from jaxtrees.information import mutual_info_scores
 
-#: Each forest has programs that the others lack. Without a bootstrap they serve single trees too.
+#: Models that each have a program which the others lack, with the class counts that differ in it.
 _GROWN: list[tuple[Any, dict[str, Any], tuple[int | None, ...]]] = [
     (RandomForestClassifier, {}, (2, 8)),
     (RandomForestRegressor, {}, (None,)),
     (RandomForestClassifier, {}, (32,)),
+    (DecisionTreeClassifier, {}, (2, 8)),
+    (DecisionTreeRegressor, {}, (None,)),
     (RandomForestClassifier, {"criterion": "entropy"}, (2, 8)),
     (RandomForestClassifier, {"bootstrap": False}, (2,)),
     (RandomForestClassifier, {"class_weight": "balanced"}, (2,)),
@@ -54,7 +57,7 @@ def _jobs() -> Iterator[Callable[[], Any]]:
         yield partial(_fit, AdaBoostClassifier(), 2, width, 100)
         yield partial(_permute, width)
     for power in range(8, 14):
-        yield partial(mutual_info_scores, *_table(2, 2, 2**power))
+        yield partial(_score, 2**power)
 
 
 def _table(classes: int | None, width: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -65,10 +68,19 @@ def _table(classes: int | None, width: int, rows: int) -> tuple[np.ndarray, np.n
 def _fit(model: Any, classes: int | None, width: int = 2, rows: int = MEDIUM + 1) -> None:
     """By default there are enough rows to reach every stage of the grower."""
     X, y = _table(classes, width, rows)
-    model.set_params(n_estimators=1, random_state=0).fit(X, y).predict(X[:1])
+    if hasattr(model, "n_estimators"):
+        model.set_params(n_estimators=1)
+    model.set_params(random_state=0).fit(X, y).predict(X[:1])
     model.feature_importances_  # noqa: B018
 
 
 def _permute(width: int) -> None:
     X, y = _table(2, width, 32)
     analysis.oob_permutation_importance(RandomForestClassifier(1, random_state=0).fit(X, y), X, y)
+
+
+def _score(rows: int) -> None:
+    """Columns and targets of few and of many values."""
+    X = np.arange(rows)[:, None] % [2, 32]
+    for y in X.T:
+        mutual_info_scores(X, y, discrete_features=True, discrete_target=True)

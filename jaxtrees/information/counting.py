@@ -61,14 +61,16 @@ def cross(
 ) -> Counted:
     """Measure every column, as X, against every target, as Y, in float64."""
     n = len(targets[0].codes)
-    rows, high = bucket(n, LEAST_ROWS), _width(max(target.levels for target in targets))
+    # With one target there are few tables, so padding them costs less than more programs would.
+    rows, least = bucket(n, LEAST_ROWS), 16 if len(targets) == 1 else 4
+    high = _width(max(least, *(target.levels for target in targets)))
     weights = padded(np.ones(n, np.int32) if weights is None else weights, rows)
     result = np.empty((4, len(targets), len(columns)))
 
     def blocks() -> Iterator[tuple[Any, ...]]:
         by_width = defaultdict(list)
         for j, column in enumerate(columns):
-            by_width[_width(column.levels)].append(j)
+            by_width[_width(max(least, column.levels))].append(j)
         for wide, group in by_width.items():
             room = max(step_size() // max(rows, min(wide * high, _DENSE * rows)), 1)
             down = 1 if len(targets) == 1 else min(room, 8)
@@ -89,7 +91,7 @@ def cross(
 
 def _width(levels: int) -> int:
     """A power of 4, since each width compiles anew."""
-    return 4 ** max(((levels - 1).bit_length() + 1) // 2, 1)
+    return 4 ** (((levels - 1).bit_length() + 1) // 2)
 
 
 def _stack(variables: Sequence[Coded], rows: int, slots: int, width: int) -> np.ndarray:

@@ -2,12 +2,11 @@
 
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jaxtyping import Int
 
-from jaxtrees.base.context import wide_types
 from jaxtrees.datasets import Data, Generated, Labelled
+from jaxtrees.datasets.streams import Stream
 from jaxtrees.studies.estimates import Estimate
 
 Rows = Int[np.ndarray, " rows"]
@@ -33,9 +32,8 @@ class Folds(NamedTuple):
         All training sets are cut to one size, so that they share their compiled code.
         """
         if isinstance(data, Generated):
-            with wide_types():
-                size = count * (data.n_train + data.n_test)
-                X, y, _ = jax.device_get(data.sample(jax.random.key(seed), (size,)))
+            size = count * (data.n_train + data.n_test)
+            X, y, _ = data.sample(Stream(seed), (size,))
             blocks = np.hsplit(np.arange(size).reshape(count, -1), [data.n_train])
             return cls(Labelled(X, y, data.classes, data.schema), list(blocks[0]), list(blocks[1]))
         table, rng = data.table, np.random.default_rng(seed)

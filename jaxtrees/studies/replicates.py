@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-import jax
 import numpy as np
-from jaxtyping import Array, Float, Int, Shaped
+from jaxtyping import Float, Int, Shaped
 
-from jaxtrees.base.kernels import kernel
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.columns import Schema
 from jaxtrees.datasets import Data, Generated, Labelled
+from jaxtrees.datasets.streams import Stream
 from jaxtrees.engine.inputs import Traits
 
 #: More sets in a round would gain little precision, and leave fewer rounds for the error bars.
@@ -56,7 +55,7 @@ class Draws:
 
     def test(self, round_: int) -> Points:
         """The points at which a round's models are compared."""
-        X, y, truth = jax.device_get(_sample(self.data, (self.n_test,), self.seed, 2 * round_))
+        X, y, truth = self.data.sample(Stream(self.seed).branch(2 * round_), (self.n_test,))
         return Points(X, truth[:, None] if self.n_classes is None else np.eye(self.n_classes)[y])
 
     @property
@@ -66,18 +65,13 @@ class Draws:
     def arrays(self, rounds: range) -> Arrays:
         """The training sets of some rounds, in order."""
         shape = (self.sets_per_round, self.data.n_train)
-        drawn = [_sample(self.data, shape, self.seed, 2 * r + 1) for r in rounds]
+        drawn = [self.data.sample(Stream(self.seed).branch(2 * r + 1), shape) for r in rounds]
         X, y, _ = zip(*drawn, strict=True)
         return np.concatenate(X), np.concatenate(y)
 
     def sets(self, rounds: range) -> TrainingSets:
         """The same, ranked."""
         return TrainingSets.rank(*self.arrays(rounds))
-
-
-@kernel("data", "shape")
-def _sample(data: Generated, shape: tuple[int, ...], seed: int, stream: int) -> tuple[Array, ...]:
-    return data.sample(jax.random.fold_in(jax.random.key(seed), stream), shape)
 
 
 @dataclass(frozen=True)

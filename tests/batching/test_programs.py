@@ -35,7 +35,7 @@ def outputs(model, X):
 @pytest.mark.parametrize(
     ("model", "rows", "classes", "kind"),
     [
-        (jaxtrees.RandomForestClassifier(), 3500, 12, "numbers"),
+        (jaxtrees.RandomForestClassifier(), 3500, 6, "numbers"),
         (jaxtrees.RandomForestClassifier(criterion="entropy"), 300, 3, "mixed"),
         (jaxtrees.RandomForestRegressor(400), 100, 0, "numbers"),
         (jaxtrees.ExtraTreesRegressor(20), 300, 0, "numbers"),

@@ -4,19 +4,27 @@ import pytest
 
 from jaxtrees.datasets import Generated
 from jaxtrees.datasets.generators import PROBLEMS
+from jaxtrees.datasets.streams import Stream
 
 ROWS = 20_000
 
 
 def sample(name, n_features=10, **settings):
     data = Generated(name=name, n_train=2, n_test=1, n_features=n_features, **settings)
-    return jax.device_get(jax.jit(data.sample, static_argnums=1)(jax.random.key(0), (ROWS,)))
+    return data.sample(Stream(0), (ROWS,))
 
 
 @pytest.mark.parametrize("name", [name for name, problem in PROBLEMS.items() if problem.signal])
 def test_the_signal_to_noise_ratio_is_as_asked(name):
     _, y, truth = sample(name, signal_to_noise=0.25)
     assert truth.var() / (y - truth).var() == pytest.approx(0.25, rel=0.05)
+
+
+def test_a_stream_gives_the_numbers_of_its_key_in_any_shape():
+    with jax.enable_x64():
+        key = jax.random.split(jax.random.fold_in(jax.random.key(7), 3))[1]
+        expected = jax.random.uniform(key, (3, 5))
+    np.testing.assert_array_equal(Stream(7).branch(3).branch(1).uniform((3, 5)), expected)
 
 
 def test_mentch_and_zhous_inputs_form_a_chain():

@@ -9,7 +9,7 @@ from reference import assert_same_trees, check_tree, n_leaves, trees_of
 from sklearn.tree import DecisionTreeRegressor
 
 from jaxtrees import RandomForestClassifier, RandomForestRegressor, analysis
-from jaxtrees.batching import grower
+from jaxtrees.batching import program
 from jaxtrees.engine import plan
 from jaxtrees.engine.sampling import bootstrap
 
@@ -132,15 +132,27 @@ def test_trees_ignore_threads_tree_count_and_the_devices_plan(
 
 
 @pytest.mark.parametrize("classes", [3, None])
-def test_a_small_job_gets_the_same_trees_from_fewer_stages(rng, monkeypatch, use_programs, classes):
-    use_programs("specialised")
+def test_a_small_job_gets_the_same_trees_from_fewer_stages(rng, use_programs, classes):
     X, y = table(rng, 400, classes)
     X[rng.random(X.shape) < 0.05] = np.nan
     forest = model(classes, n_estimators=20, bootstrap=True, max_features=2)
     expected = trees_of(forest.fit(X, y))
-    monkeypatch.setattr(grower, "pool_size", lambda *_: 2**15)
+    use_programs("specialised")
     for a, b in zip(expected, trees_of(forest.fit(X, y)), strict=True):
         assert_same_trees(a, b)
+
+
+def test_a_stage_that_no_node_reaches_is_not_run(rng, monkeypatch):
+    reached, run = [], program._grow_stage._program
+
+    def record(signature, leaves):
+        reached.append(dict(signature.static)["stage"].ceiling)
+        return run(signature, leaves)
+
+    monkeypatch.setattr(program._grow_stage, "_program", record)
+    X, y = table(rng, 1000, 2)
+    assert n_leaves(*trees_of(model(2, max_depth=1).fit(X, y))) == 2
+    assert set(reached) == {plan.MEDIUM}
 
 
 def test_a_tall_tables_stages_layout_and_tighter_pool_change_no_split(rng, use_programs):

@@ -6,6 +6,7 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn.ensemble
 from reference import n_leaves, root_of, trees_of
 from sklearn.model_selection import cross_val_score
 
@@ -68,7 +69,7 @@ def test_counts_past_float32():
     n = 2**24 + 1001
     X, y = np.zeros((n + 1, 1), np.float32), np.zeros(n + 1, np.int8)
     X[-1], y[:3], y[-1] = 1, 1, 1
-    (tree,) = trees_of(RandomForestClassifier(1, bootstrap=False).fit(X, y))
+    (tree,) = trees_of(RandomForestClassifier(1, bootstrap=False, max_depth=1).fit(X, y))
     assert tree.rows.tolist() == tree.weight.tolist() == [n, 1]
     assert tree.value[0, 1] == pytest.approx(3 / n, rel=1e-14)
 
@@ -141,7 +142,8 @@ def test_a_rare_class_in_a_tail_is_found_as_by_exact_search(rng):
 
     X, fresh = rng.lognormal(size=(60_000, 8)), rng.lognormal(size=(600_000, 8))
     positives = fresh[rare(fresh)]
-    models = [RandomForestClassifier(20, max_bins=bins, random_state=0) for bins in (None, 256)]
+    kinds = sklearn.ensemble.RandomForestClassifier, RandomForestClassifier
+    models = [kind(20, random_state=0) for kind in kinds]
     models.append(jaxtrees.GradientBoostingClassifier(n_estimators=50))
     exact, *binned = (model.fit(X, rare(X)).predict(positives).mean() for model in models)
     assert min(binned) > max(exact - 0.05, 0.72)

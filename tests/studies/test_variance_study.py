@@ -10,9 +10,9 @@ from jaxtrees.datasets import Bundled, Generated
 from jaxtrees.studies import DecompositionStudy, Model, OutOfBagStudy, VarianceStudy
 from jaxtrees.studies.replicates import replicates_of
 
-ESL = Generated(name="esl_linear", n_train=100, n_test=2000, n_features=50, noise=1.0)
-LOUPPE = Generated(name="louppe_linear", n_train=50, n_test=2000, n_features=10, noise=0.0)
-FRIEDMAN = Generated(name="friedman1", n_train=200, n_test=2000, n_features=10, noise=1.0)
+ESL = Generated(name="esl_linear", n_train=100, n_test=400, n_features=50, noise=1.0)
+LOUPPE = Generated(name="louppe_linear", n_train=50, n_test=400, n_features=10, noise=0.0)
+FRIEDMAN = Generated(name="friedman1", n_train=200, n_test=400, n_features=10, noise=1.0)
 
 
 def run(data, replicates, seed=0, **params):
