@@ -25,9 +25,9 @@ from jaxtrees.base.store import Program
 THREADING = "cpu-parallel-task-assigner"
 #: Its pass that merges a whole `while_loop` into one kernel, where reductions do not vectorise.
 LOOP_MERGING = "small-while-loop-hoisting"
-#: The programs that stay loaded have at most this `size` in all, or about 20,000 memory maps. A
+#: The programs that stay loaded have at most this `size` in all, or about 9,000 memory maps. A
 #: Linux process that passes 65,530 of those crashes.
-LOADED = 200_000
+LOADED = 100_000
 _LEAST_SIZE = 500
 #: The `jax.monitoring` event with which a compilation starts.
 COMPILING = "/jaxtrees/compiling"
@@ -133,7 +133,8 @@ class Kernel[**P, R]:
             # This library would take over the sums of large arrays only, and round them otherwise.
             options["xla_cpu_experimental_ynn_fusion_type"] = ""
         code = lowered.as_text()
-        by_code = identity.key_of_code(f"{signature.types} {results} {code}", options, device)
+        whole = f"{signature.types} {_arguments_read(lowered)} {results} {code}"
+        by_code = identity.key_of_code(whole, options, device)
         if by_code and (program := store.load(by_code, device.platform)):
             if by_call:
                 store.copy(by_code, by_call)
@@ -166,8 +167,7 @@ class Kernel[**P, R]:
         parts = zip(signature.names, signature.structure.children(), strict=True)
         owners = [name for name, part in parts for _ in range(part.num_leaves)]
         donated = [place for place, name in enumerate(owners) if name == self._donate]
-        # Without its unused arguments, the code would not say which ones the program reads.
-        jitted = jax.jit(flat, donate_argnums=donated, keep_unused=True)
+        jitted = jax.jit(flat, donate_argnums=donated)
         return jitted.lower(*map(_outline, leaves)), structures[0]
 
 
@@ -220,6 +220,15 @@ def _outline(leaf: Any) -> Any:
         return leaf
     shape, dtype, weak_type, sharding = _type_of(leaf)
     return jax.ShapeDtypeStruct(shape, dtype, sharding=sharding, weak_type=weak_type)
+
+
+def _arguments_read(lowered: Lowered) -> list[str]:
+    """The code lacks the unused arguments, and its text does not say which those were.
+
+    `keep_unused` would keep them, and with them every program in JAX's caches (jax 0.12).
+    """
+    module: Any = lowered.compiler_ir()
+    return [str(argument.location) for argument in module.body.operations[0].arguments]
 
 
 def _compile(lowered: Lowered, options: dict[str, Any]) -> Compiled:

@@ -1,6 +1,7 @@
 """Kernels, the programs that stay loaded, and the store of programs on disk."""
 
 import errno
+import gc
 import os
 import subprocess
 import sys
@@ -111,6 +112,16 @@ def test_after_an_upgrade_a_program_is_traced_again(monkeypatch, compiled):
 def test_programs_that_read_different_arguments_share_no_entry():
     pick = kernel("which")(lambda a, b, which: (a, b)[which] * 2)
     assert [pick(np.ones(1), np.zeros(1), which).item() for which in (0, 1)] == [2, 0]
+
+
+def test_nothing_else_keeps_a_program_that_was_unloaded(monkeypatch):
+    monkeypatch.setattr(kernels, "LOADED", 1)
+    client, counts = jax.devices()[0].client, []
+    for by in range(4):
+        kernel()(lambda x, by=by: x + by)(np.ones(1))
+        gc.collect()
+        counts.append(len(client.live_executables()))
+    assert counts[-1] <= counts[0]
 
 
 def test_the_entries_used_longest_ago_make_room(folder, monkeypatch):
