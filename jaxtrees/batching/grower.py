@@ -125,6 +125,8 @@ class Grower:
         size = self._expected_size or sets.rows
         depth = min(log2(size + 1), int(limits.max_depth[0]))
         visits = size * depth * (limits.max_features[0] + 4)
+        # Sorting costs more than a histogram, and sums of targets more than counts.
+        visits *= 8 if task.max_bins is None else 1 if task.n_classes else 2
         cores = self._threads if platform() == "cpu" else _GPU_CORES
         seconds = len(self.keys) * self.per_set * visits * _PER_VISIT * self.in_turn / cores
         return Payoff(own, general, float(seconds), _PRICE)

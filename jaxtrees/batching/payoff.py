@@ -14,8 +14,10 @@ from jaxtrees.base import identity, store
 from jaxtrees.base.kernels import waited
 from jaxtrees.base.runtime import default_device
 
-#: A job of this many seconds gets its own program as soon as it repeats.
-_LONG = 0.5
+#: A job that takes this many seconds in the general program gets its own as soon as it repeats.
+_LONG = 1.0
+#: About how many times as long the general program takes.
+_SLOWER = 2
 #: Loading a stored program takes about this share of the time to compile it.
 _LOADING = 0.04
 
@@ -24,8 +26,9 @@ _LOADING = 0.04
 class _Account:
     """What this process has seen of one shape of job."""
 
-    #: Seconds in the general program.
+    #: Seconds in the general program: in all, and in the longest job.
     spent: float = 0.0
+    longest: float = 0.0
     #: Whether its own program has been chosen.
     chosen: bool = False
 
@@ -57,12 +60,12 @@ def pays(own: Hashable, general: Hashable, seconds: float, price: float) -> bool
     """Whether a job that is about to start should have its own program."""
     account = _account(own, default_device())
     total = account.spent + seconds
-    if account.chosen or total > price:
+    if account.chosen or total > price or account.longest > _LONG:
         return True
     if total < _LOADING * price:
         return False
     # If either must be compiled, a long job may as well have the faster one.
-    return _is_at_hand(own) or (seconds > _LONG and (account.spent > 0 or not _is_at_hand(general)))
+    return _is_at_hand(own) or (_SLOWER * seconds > _LONG and not _is_at_hand(general))
 
 
 class Payoff:
@@ -73,7 +76,7 @@ class Payoff:
 
         `seconds` estimates the job in its own program, and `price` the time to compile that.
         """
-        self._own, self._price = own, price
+        self._own, self._price, self._spent = own, price, 0.0
         self._account = _account(own, default_device())
         self._specialised = pays(own, general, seconds, price)
         _choose(own if self._specialised else general)
@@ -92,4 +95,7 @@ class Payoff:
         start = perf_counter() - waited()
         yield
         if not self._specialised:
-            self._account.spent += (perf_counter() - waited() - start) / threads
+            seconds = (perf_counter() - waited() - start) / threads
+            self._spent += seconds
+            self._account.spent += seconds
+            self._account.longest = max(self._account.longest, self._spent)

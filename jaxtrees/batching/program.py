@@ -25,6 +25,10 @@ from jaxtrees.engine.tree import Grown
 
 Trees = tuple[Bags, Roots]
 _SKIPPED = THREADING, LOOP_MERGING
+#: The rows times features that one call may search. Nothing can stop a call, even after Ctrl-C.
+_CPU_CALL, _GPU_CALL = 2**25, 2**32
+#: Most trees are no deeper.
+_DEPTH = 32
 
 
 class Layout(NamedTuple):
@@ -57,15 +61,16 @@ def _grow_stage(
     trees: Trees,
     table: Table,
     limits: Limits,
+    steps: int,
     task: Task,
     index: int,
     stage: Stage,
     mesh: Mesh | None,
 ) -> Growth:
-    def own(split: tuple[Trees, Growth], table: Table, limits: Limits) -> Growth:
-        return drain(table, *split[0], limits, task, index, stage, split[1])
+    def own(split: tuple[Trees, Growth], table: Table, limits: Limits, steps: int) -> Growth:
+        return drain(table, *split[0], limits, task, index, stage, split[1], steps)
 
-    return on_each(mesh, own, (trees, state), table, limits)
+    return on_each(mesh, own, (trees, state), table, limits, steps)
 
 
 @kernel("task", "mesh", without=_SKIPPED)
@@ -155,24 +160,29 @@ class GrowerProgram:
     def grow(self, batch: Batch) -> Grown:
         """The trees that `plant` packs."""
         trees, state = self.plant(batch)
-        table, mesh = self.table, self.layout.mesh
-        stages = {
-            index: (trees, table, self.limits, task, index, stage, mesh)
-            for index, (task, stage) in self.stages.items()
-        }
-        last = trees, table, self.task, mesh
+        table, mesh, limits = self.table, self.layout.mesh, self.limits
+        rows = (_CPU_CALL if platform() == "cpu" else _GPU_CALL) // int(limits.max_features.max())
         # Deep trees reach every stage. Shallow ones show which they need as they grow.
-        shallow = self.rows >> min(int(self.limits.max_depth.max()), 63) > SMALL
+        shallow = self.rows >> int(limits.max_depth.max()) > SMALL
+        watched = shallow or self.layout.pool * _DEPTH > rows
+        stages = {}
+        for index, (task, stage) in self.stages.items():
+            steps = max(rows // (stage.tiles * stage.width), 1) if watched else 2**62
+            stages[index] = trees, table, limits, steps, task, index, stage, mesh
+        last = trees, table, self.task, mesh
         expected = [*stages.values()][: 1 if shallow else None]
         calls: list[Any] = [(_grow_stage, (state, *rest)) for rest in expected]
         prepare_together([*calls, (_assemble, (state, *last))])
         for index, rest in stages.items():
-            if not shallow or self._has_nodes(state, index):
+            if not watched:
+                state = _grow_stage(state, *rest)
+            while watched and self._has_nodes(state, index):
                 state = _grow_stage(state, *rest)
         return _assemble(state, *last)
 
     def _has_nodes(self, state: Growth, stage: int) -> bool:
-        return bool(np.asarray(state.stacks.heights).reshape(self.devices, -1)[:, stage].any())
+        heights = state.stacks.heights.block_until_ready()  # This wait can be interrupted.
+        return bool(np.asarray(heights).reshape(self.devices, -1)[:, stage].any())
 
     @property
     def _whole(self) -> tuple[Any, ...]:

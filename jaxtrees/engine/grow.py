@@ -85,19 +85,22 @@ def drain(
     index: int,
     stage: Stage,
     state: Growth,
+    steps: int = 2**62,
 ) -> Growth:
-    """Split nodes until the stack of the `index`-th stage is empty."""
-    step = partial(_step, table, bags, roots, limits, task, index, stage)
-    return lax.while_loop(partial(_has_nodes, index), step, state)
+    """Split nodes until the stack of the `index`-th stage is empty, or for so many steps."""
+
+    def goes_on(carry: tuple[Growth, int]) -> Bool[Array, ""]:
+        return (carry[0].stacks.heights[index] > 0) & (carry[1] > 0)
+
+    def step(carry: tuple[Growth, int]) -> tuple[Growth, int]:
+        return _step(table, bags, roots, limits, task, index, stage, carry[0]), carry[1] - 1
+
+    return lax.while_loop(goes_on, step, (state, steps))[0]
 
 
 def finish(table: Table, bags: Bags, roots: Roots, task: Task, state: Growth) -> Grown:
     """The trees, once every stack is empty."""
     return assemble(table, bags, roots, task, state.pool, state.cuts)
-
-
-def _has_nodes(index: int, state: Growth) -> Bool[Array, ""]:
-    return state.stacks.heights[index] > 0
 
 
 def _may_split(nodes: Nodes, limits: Limits) -> Bool[Array, " nodes"]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import jax
 from joblib.externals.loky import get_reusable_executor
 
+from jaxtrees.batching import payoff
 from jaxtrees.studies.timing import Stopwatch
 
 #: Bytes per unit of `ru_maxrss`.
@@ -31,7 +32,11 @@ class Timing(NamedTuple):
 
 
 def measure(call: Callable[[], Any], seconds: float = 1.5) -> Timing:
-    """Repeat a call until it has run for this long without compiling, or 20 times."""
+    """Repeat a call until it has run for this long without compiling, or 20 times.
+
+    It gets specialised programs at once. The `commands` suite times the general ones.
+    """
+    payoff.pays = lambda *_: True
     compiled, runs = [], []
     while not runs or (sum(runs) < seconds and len(runs) < 20):
         watch, result = Stopwatch(), None  # The last result must not count towards the peak.

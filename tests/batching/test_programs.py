@@ -77,22 +77,22 @@ def test_after_warming_up_new_tables_compile_nothing(rng, monkeypatch, use_progr
 def test_a_program_is_specialised_once_that_pays(monkeypatch, tmp_path, use_programs):
     use_programs("timed")
     monkeypatch.setenv(store.VARIABLE, str(tmp_path))
-    clock = iter(range(0, 100, 4))
-    monkeypatch.setattr(payoff, "perf_counter", lambda: next(clock))
+    clock = [0.0]
+    monkeypatch.setattr(payoff, "perf_counter", lambda: clock[0])
 
-    def job(name, seconds):
-        return payoff.Payoff((name,), ("general",), seconds, 10)
+    def job(name, estimate, takes=0):
+        choice = payoff.Payoff((name,), ("general",), estimate, 3)
+        specialised = choice.specialised
+        with choice.charging():
+            clock[0] += takes
+        return specialised
 
-    assert job("long", 11).specialised
-    chosen = []
-    for _ in range(4):
-        chosen.append((short := job("short", 0.45)).specialised)
-        with short.charging():
-            pass
-    assert chosen == [False, False, False, True]
+    assert job("very long", 4)
+    assert [job("short", 0.4, 0.9) for _ in range(4)] == [False, False, False, True]
+    assert [job("longer than it seemed", 0.1, 1.5) for _ in range(2)] == [False, True]
     # A later process loads that program, unless the job is over sooner than it would load.
     payoff._account.cache_clear()
-    assert [job("short", seconds).specialised for seconds in (0.1, 0.45)] == [False, True]
+    assert [job("short", estimate) for estimate in (0.1, 0.4)] == [False, True]
 
 
 def test_a_function_is_compiled_again_once_a_value_that_it_reads_has_changed():

@@ -155,6 +155,15 @@ def test_a_stage_that_no_node_reaches_is_not_run(rng, monkeypatch):
     assert set(reached) == {plan.MEDIUM}
 
 
+def test_a_long_call_in_pieces_grows_the_same_trees(rng, monkeypatch):
+    X, y = table(rng, 1000, 2)
+    forest = model(2, n_estimators=20, bootstrap=True)
+    expected = trees_of(forest.fit(X, y))
+    monkeypatch.setattr(program, "_CPU_CALL", 1)
+    for a, b in zip(expected, trees_of(forest.fit(X, y)), strict=True):
+        assert_same_trees(a, b)
+
+
 def test_a_tall_tables_stages_layout_and_tighter_pool_change_no_split(rng, use_programs):
     use_programs("specialised")
     X, y = table(rng, 140_000, 2)
