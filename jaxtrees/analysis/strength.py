@@ -90,7 +90,8 @@ def _measure(
 ) -> tuple[Float[np.ndarray, " rows"], float]:
     """Each row's margin, and Breiman's ratio as he defines it, for these trees and their tally."""
     rows, seen = np.arange(len(y)), np.count_nonzero(votes >= 0, axis=1)
-    rival = np.where(np.arange(tally.shape[1]) == y[:, None], -1, tally).argmax(1)
+    is_true = np.arange(tally.shape[1]) == y[:, None]
+    rival = np.where(is_true, -1, tally).argmax(1)
     with np.errstate(invalid="ignore"):
         margins = (tally[rows, y] - tally[rows, rival]) / tally.sum(1)
     if not seen.any():

@@ -228,7 +228,8 @@ def _arguments_read(lowered: Lowered) -> list[str]:
     `keep_unused` would keep them, and with them every program in JAX's caches (jax 0.12).
     """
     module: Any = lowered.compiler_ir()
-    return [str(argument.location) for argument in module.body.operations[0].arguments]
+    main = next(part for part in module.body if part.sym_name.value == "main")
+    return [str(argument.location) for argument in main.arguments]
 
 
 def _compile(lowered: Lowered, options: dict[str, Any]) -> Compiled:

@@ -175,7 +175,8 @@ class Predictor:
         step = max(_VALUES // max(len(X), 1), 1)
         for window in self.leaves(X, threads, trees):
             for leaf in (window[i : i + step] for i in range(0, len(window), step)):
-                yield np.take(self.forest.slots.value, leaf + start[: len(leaf)], axis=0)
+                slot = leaf + start[: len(leaf)]
+                yield np.take(self.forest.slots.value, slot, axis=0)
                 start = start[len(leaf) :]
 
     def windows(self, X: Rows, trees: range | None = None, general: bool = False) -> list[Stack]:

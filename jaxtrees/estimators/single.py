@@ -63,7 +63,9 @@ class SingleTree(TableModel):
         path, place = np.empty(ends[-1], int), ends - 1
         while len(node):
             path[place] = node
-            node, place = self.tree_.parent[node[node > 0]], place[node > 0] - 1
+            below_root = node > 0
+            node, place = node[below_root], place[below_root] - 1
+            node = self.tree_.parent[node]
         parts = np.ones_like(path), path, np.append(0, ends)
         return sparse.csr_matrix(parts, shape=(len(ends), len(self.tree_)))
 
@@ -117,7 +119,9 @@ class PredictiveTree(SingleTree):
             loss = y != answer[node] if is_classifier(self) else (y - answer[node]) ** 2
             cost = np.bincount(node, weight * loss, len(nodes))
             costs = [costs[0], costs[1] + cost] if costs else [cost, cost]
-            node, y, weight = nodes.parent[node[node > 0]], y[node > 0], weight[node > 0]
+            below_root = node > 0
+            node, y, weight = node[below_root], y[below_root], weight[below_root]
+            node = nodes.parent[node]
         self._keep(prune_by_cost(nodes, costs[1], costs[0]), self.predictor_.most_leaves)
         return self
 

@@ -46,7 +46,8 @@ class DecompositionStudy:
             if source.n_classes:
                 logs = np.array([forest.logs for forest in forests])
                 parts.append(decomposition.cross_entropy(logs, test.target))
-                votes = np.eye(source.n_classes)[np.stack([f.classes[-1] for f in forests])]
+                classes = np.stack([forest.classes[-1] for forest in forests])
+                votes = np.eye(source.n_classes)[classes]
                 parts.append(decomposition.zero_one(votes, test.target))
             return parts
 

@@ -62,9 +62,8 @@ def prune_by_cost(
     for layer in nodes.layers[::-1]:
         undone[layer] = as_leaf[layer] <= kept[layer] * (1 + 1e-12) + slack
         if nodes.depth[layer[0]]:
-            np.add.at(
-                kept, nodes.parent[layer], np.where(undone[layer], as_leaf[layer], kept[layer])
-            )
+            cost = np.where(undone[layer], as_leaf[layer], kept[layer])
+            np.add.at(kept, nodes.parent[layer], cost)
     return nodes.collapse(undone)
 
 

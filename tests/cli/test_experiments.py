@@ -11,7 +11,6 @@ from omegaconf import OmegaConf
 
 from jaxtrees.cli import run
 from jaxtrees.cli.catalogue import EXPERIMENTS
-from jaxtrees.report import style
 
 ROWS = "data.n_train=40 data.n_test=100"
 SETS = "study.replicates=8 study.check_replicates=4"
@@ -25,7 +24,6 @@ ERROR = "test error, %"
 @pytest.fixture
 def experiment(jaxtrees, monkeypatch, rng):
     """Run one, and return our values by measure and keys. `table` and `rows` then hold the rest."""
-    monkeypatch.setitem(style.STYLE, "savefig.dpi", 30)
     # The studies' own figures have tests of their own, and take longer than these fits.
     for study in ("variance", "compare", "diversity", "importance", "strength"):
         monkeypatch.setattr(f"jaxtrees.report.{study}.figures", lambda _: [])

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from jaxtrees import load
+from jaxtrees.base import store
 from jaxtrees.cli import main, run
 from jaxtrees.report.records import read_json, read_record
 from jaxtrees.studies import FitStudy
@@ -116,6 +118,8 @@ def test_a_released_folder_is_kept_whole(jaxtrees):
 @pytest.mark.parametrize("writes", range(8))
 def test_a_full_disk_gets_a_message_and_the_sweep_resumes(jaxtrees, ran, monkeypatch, writes):
     room = iter(range(writes))
+    monkeypatch.setattr(store, "_write", lambda *_: None)  # It would take some of the room.
+    monkeypatch.setattr("jaxtrees.report.fit.figures", lambda _: [("blank", Figure())])
 
     def fsync(descriptor):
         if next(room, None) is None:
