@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxtrees.base import runtime, store
+from jaxtrees.base import kernels, runtime, store
 from jaxtrees.batching import payoff
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
@@ -18,6 +18,8 @@ _xla = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(_cache / "xla"))
 jax.config.update("jax_compilation_cache_dir", _xla)
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# The tests come back to more programs than a user's process does.
+kernels.LOADED *= 2
 
 _prepared = []
 
