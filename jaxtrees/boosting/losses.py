@@ -10,7 +10,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Shaped
-lazy import optax
 
 from jaxtrees.base.kernels import kernel
 from jaxtrees.base.ops import once
@@ -32,6 +31,13 @@ class Leaves(Enum):
     SEARCH = auto()
 
 
+def _optax() -> Any:
+    """Imported on first use, so that a forest does not wait for it."""
+    import optax
+
+    return optax.losses
+
+
 def pinball(prediction: Array, target: Array, share: Array) -> Array:
     """The quantile loss, whose minimum has that share of the targets below it."""
     return jnp.where(target > prediction, share, share - 1) * (target - prediction)
@@ -48,14 +54,14 @@ def _log_loss(prediction: Array, target: Array, _: Array) -> Array:
         logits, total = _shifted(prediction)
         own = jnp.where(jax.nn.one_hot(target, prediction.shape[1], dtype=bool), logits, 0)
         return jnp.log(total) - own.sum(1)
-    return optax.losses.sigmoid_binary_cross_entropy(prediction, target)
+    return _optax().sigmoid_binary_cross_entropy(prediction, target)
 
 
 #: Each takes a third argument: the quantile's share, or Huber's δ.
 _REGRESSION: dict[str, Callable[..., Array]] = {
-    "squared_error": lambda p, y, _: optax.losses.l2_loss(p, y),
+    "squared_error": lambda p, y, _: _optax().l2_loss(p, y),
     "absolute_error": lambda p, y, _: 2 * pinball(p, y, jnp.asarray(0.5)),
-    "huber": lambda p, y, delta: optax.losses.huber_loss(p, y, delta=delta),
+    "huber": lambda p, y, delta: _optax().huber_loss(p, y, delta=delta),
     "quantile": pinball,
     "poisson": lambda p, y, _: jnp.exp(p) - y * p,
 }
@@ -72,7 +78,7 @@ class Loss:
     n_classes: int | None
 
     @classmethod
-    def of(cls, given: Any, n_classes: int | None) -> Loss:
+    def of(cls, given: Any, n_classes: int | None) -> "Loss":
         named = _REGRESSION if n_classes is None else _CLASSIFICATION
         if not callable(given) and not (
             given is None or (isinstance(given, str) and given in named)

@@ -1,5 +1,6 @@
 """Check every job of a command, run them through Hydra, and report on those that finished."""
 
+import argparse
 import io
 import os
 import sys
@@ -130,6 +131,17 @@ def _stop_if_unwritable(out: Path) -> Iterator[None]:
         raise SystemExit(f"jaxtrees: {cannot_write(out, error)}") from None
 
 
+@contextmanager
+def _unchecked_help() -> Iterator[None]:
+    """Python 3.14's argparse refuses one of Hydra 1.3's help texts (Hydra's issue 3121)."""
+    parser: Any = argparse.ArgumentParser
+    check, parser._check_help = parser._check_help, lambda *_: None
+    try:
+        yield
+    finally:
+        parser._check_help = check
+
+
 def _warm_up() -> None:
     if (folder := store.folder()) is None or not os.access(folder, os.W_OK):
         raise SystemExit(
@@ -156,7 +168,8 @@ def main() -> None:
     Preflight.run = None
     with Preflight.lock:
         try:
-            hydra.main(str(ROOT / "conf"), "config", version_base="1.3")(_run_job)()
+            with _unchecked_help():
+                hydra.main(str(ROOT / "conf"), "config", version_base="1.3")(_run_job)()
         finally:
             # Hydra skips its own closing callback when a launcher fails, and on Ctrl-C.
             if Preflight.run is not None:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 from jaxtyping import Int
-lazy import pandas as pd
+
+from jaxtrees.base.deferred import pd
 
 
 def places_among(name: str, seen: pd.Index, levels: Sequence[Any]) -> Int[np.ndarray, " seen"]:

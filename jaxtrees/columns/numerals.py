@@ -2,7 +2,7 @@
 
 from typing import Any
 
-lazy import pandas as pd
+from jaxtrees.base.deferred import pd
 
 _PLAIN = r"(?i)[+\-]?((\d+\.?\d*|\.\d+)(e[+\-]?\d+)?|inf(inity)?)"
 _CURRENCY = r"([A-Z]{3} |[A-Z]{1,2}\$ ?)?"

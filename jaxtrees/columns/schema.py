@@ -8,9 +8,8 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 from sklearn.utils import check_array
-lazy import pandas as pd
 
-from jaxtrees.columns.frames import is_pandas
+from jaxtrees.base.deferred import is_pandas, pd
 from jaxtrees.columns.matching import places_among
 from jaxtrees.columns.numerals import FEW_LEVELS, is_plain, stray_cell
 

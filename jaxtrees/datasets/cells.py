@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-lazy import openpyxl
-lazy import pyarrow.parquet
-lazy from bs4 import UnicodeDammit
 
 TEXT = "string[pyarrow]"
 
 
 def text_cells(path: Path, first_row: int) -> tuple[pd.DataFrame, str]:
     """The cells, and their delimiter: the one that cuts the header into the most cells."""
+    from bs4 import UnicodeDammit  # Each reader imports its own library, which others need not.
+
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
         raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
@@ -55,6 +54,8 @@ def text_cells(path: Path, first_row: int) -> tuple[pd.DataFrame, str]:
 
 def parquet_cells(path: Path) -> pd.DataFrame:
     """The names count as row 1."""
+    import pyarrow.parquet
+
     table = pyarrow.parquet.read_table(path)
     # Arrow restores a category only if its levels are text.
     columns = (table.schema.pandas_metadata or {}).get("columns", ())
@@ -66,6 +67,8 @@ def parquet_cells(path: Path) -> pd.DataFrame:
 
 def sheet_cells(path: Path, first_row: int, sheet: str | None, decimal: str) -> pd.DataFrame:
     """Cells hold their stored values, whatever format shows them."""
+    import openpyxl
+
     with warnings.catch_warnings(), path.open("rb") as file:
         # These are about styles and extensions, which would be lost only by saving.
         warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")

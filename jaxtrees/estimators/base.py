@@ -12,13 +12,12 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxtrees.base.arguments import whole
+from jaxtrees.base.deferred import is_pandas
 from jaxtrees.base.runtime import thread_count
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.columns import Schema
-from jaxtrees.columns.frames import is_pandas
 from jaxtrees.columns.schema import as_table
 from jaxtrees.estimators import targets
-lazy from jaxtrees.trees.drawing import plot_boundary
 
 Matrix = Float[np.ndarray, "rows features"]
 
@@ -132,6 +131,8 @@ class TableModel(BaseEstimator):
 
         Other features are held at their median or commonest level in X. With y, the rows are shown.
         """
+        from jaxtrees.trees.drawing import plot_boundary
+
         X, columns = self.encode(X), self.schema_.columns
         numeric = {
             key: j for j, c in enumerate(columns) if c.kind == "number" for key in (j, c.name)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
-lazy import pandas as pd
 
+from jaxtrees.base.deferred import pd
 from jaxtrees.trees.gains import impurities
 from jaxtrees.trees.nodes import Nodes
 

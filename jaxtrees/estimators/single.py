@@ -18,7 +18,6 @@ from jaxtrees.trees.gains import importances
 from jaxtrees.trees.nodes import Nodes
 from jaxtrees.trees.pruning import prune_by_cost
 from jaxtrees.trees.rules import Reader, Rules
-lazy from jaxtrees.trees.drawing import plot_tree, to_dot
 
 
 class SingleTree(TableModel):
@@ -79,10 +78,14 @@ class SingleTree(TableModel):
 
     def to_dot(self, max_depth: int | None = None) -> str:
         """The tree in Graphviz's DOT language."""
+        from jaxtrees.trees.drawing import to_dot
+
         return to_dot(self._reader, _depth(max_depth))
 
     def plot(self, max_depth: int | None = 4, ax: Any = None) -> Any:
         """Draw the tree with matplotlib, and return the axes."""
+        from jaxtrees.trees.drawing import plot_tree
+
         return plot_tree(self._reader, _depth(max_depth), ax)
 
     def _keep(self, nodes: Nodes, rows: int) -> None:

@@ -7,9 +7,8 @@ from jaxtyping import Float, Int, Shaped
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
-lazy import pandas as pd
 
-from jaxtrees.columns.frames import is_pandas
+from jaxtrees.base.deferred import is_pandas, pd
 
 Weights = Float[np.ndarray, " rows"]
 

@@ -4,38 +4,6 @@ The functions here take raw data. `information.tables` has the same measures for
 probability tables, under `jit` and `vmap`.
 """
 
-lazy from jaxtrees.information import tables
-lazy from jaxtrees.information.continuous import (
-    conditional_differential_entropy,
-    continuous_mutual_information,
-    differential_entropy,
-)
-lazy from jaxtrees.information.discrete import (
-    conditional_entropy,
-    entropy,
-    gain_ratio,
-    gini,
-    joint_entropy,
-    kl_divergence,
-    mutual_information,
-)
-lazy from jaxtrees.information.scores import mutual_info_matrix, mutual_info_scores
-lazy from jaxtrees.information.thresholds import ThresholdGains, threshold_gains
+import lazy_loader
 
-__all__ = [
-    "ThresholdGains",
-    "conditional_differential_entropy",
-    "conditional_entropy",
-    "continuous_mutual_information",
-    "differential_entropy",
-    "entropy",
-    "gain_ratio",
-    "gini",
-    "joint_entropy",
-    "kl_divergence",
-    "mutual_info_matrix",
-    "mutual_info_scores",
-    "mutual_information",
-    "tables",
-    "threshold_gains",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

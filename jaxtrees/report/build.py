@@ -4,16 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
-lazy import matplotlib as mpl
-lazy from matplotlib.figure import Figure
 
+from jaxtrees.base.deferred import mpl
 from jaxtrees.report import style
 from jaxtrees.report.differences import paired_differences, scope
 from jaxtrees.report.folder import Run
@@ -21,6 +20,9 @@ from jaxtrees.report.headline import Headline
 from jaxtrees.report.ledger import FIGURES, PAGE, TABLE, TABLES, Products, public_name
 from jaxtrees.report.page import Picture, Section, cell_text, page_of
 from jaxtrees.report.records import Record, Results, as_csv, record_path
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Report(Protocol):

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.axes import Axes
-lazy from matplotlib.figure import Figure
 
+from jaxtrees.base.deferred import mpl_figure
 from jaxtrees.report.pairing import interval, margin, over_folds
 from jaxtrees.report.style import colours, is_numeric, short
 from jaxtrees.studies.estimates import Estimate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _POINT = ["panel", "series", "x", "measure"]
 _MOST_ACROSS = 3
@@ -86,7 +89,9 @@ def draw(points: pd.DataFrame, plot: Plot, marks: pd.DataFrame | None = None) ->
     panels = points.groupby(["panel"] if plot.y_label else ["panel", "measure"], sort=False)
     across = min(len(panels), _MOST_ACROSS)
     down = -(-len(panels) // across)
-    figure = Figure((6.8 if across == 1 else 8, 0.9 + (3.2 if across == 1 else 2.6) * down))
+    figure = mpl_figure.Figure(
+        (6.8 if across == 1 else 8, 0.9 + (3.2 if across == 1 else 2.6) * down)
+    )
     series = points["series"].unique()
     # The palette's lightest end is too faint to be one line of two.
     palette = colours(4)[::2] if len(series) == 2 else colours(len(series))

@@ -2,14 +2,18 @@
 
 import textwrap
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.axes import Axes
-lazy from matplotlib.figure import Figure
 
+from jaxtrees.base.deferred import mpl_figure
 from jaxtrees.report.records import Results
 from jaxtrees.report.style import clipped, colours, data_caption, is_numeric, label, short
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 BARS = "bars: ±2 standard errors"
 _JOBS_PER_PAGE = 4
@@ -46,7 +50,7 @@ def pages(
     jobs = jobs_of(results)
     for page, first in enumerate(range(0, len(jobs), _JOBS_PER_PAGE), 1):
         shown = jobs[first : first + _JOBS_PER_PAGE]
-        figure = Figure((8, 0.5 + height * len(shown)))
+        figure = mpl_figure.Figure((8, 0.5 + height * len(shown)))
         strips = figure.subfigures(len(shown), squeeze=False).flat
         for strip, rows in zip(strips, shown, strict=True):
             draw(list(strip.subplots(1, across, squeeze=False).flat), rows)

@@ -4,12 +4,15 @@ import io
 from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-lazy import matplotlib as mpl
-lazy from matplotlib.figure import Figure
+
+from jaxtrees.base.deferred import mpl
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 STYLE: Any = {
     "axes.grid": True,

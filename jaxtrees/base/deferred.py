@@ -1,0 +1,33 @@
+"""Libraries that are slow to import, and that are imported when one of their names is first used.
+
+scipy and scikit-learn do the same for their own subpackages, as in `scipy.special.entr`.
+"""
+
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__all__ = ["is_pandas", "mpl", "mpl_figure", "pd"]
+
+
+class _Deferred:
+    """Unlike `importlib.util.LazyLoader`, it hides from the libraries that look for pandas."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(import_module(self._module), name)
+
+
+if TYPE_CHECKING:
+    import matplotlib as mpl
+    import matplotlib.figure as mpl_figure
+    import pandas as pd
+else:
+    mpl, mpl_figure, pd = map(_Deferred, ("matplotlib", "matplotlib.figure", "pandas"))
+
+
+def is_pandas(value: Any, kind: str = "DataFrame") -> bool:
+    """Whether a value is of a class of pandas, which it cannot be before pandas is imported."""
+    return "pandas" in sys.modules and isinstance(value, getattr(pd, kind))
