@@ -9,9 +9,9 @@ from jaxtyping import Float, Int
 from jaxtrees.analysis.bags import Bags
 from jaxtrees.analysis.forests import row_loss, threads_of, voters_of
 from jaxtrees.analysis.groups import Groups, resolve
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.base.runtime import device_threads, map_threads
-from jaxtrees.batching.swaps import Swaps, block_rows, each_tree
+from jaxtrees.batching.permutation import PermutedRows, block_rows, each_tree
 from jaxtrees.batching.windows import Rows
 
 Indices = Int[np.ndarray, " rows"]
@@ -140,8 +140,8 @@ class _Shuffled(NamedTuple):
             repeat, place = np.divmod(np.arange(first, min(first + size, len(donor))), len(rows))
             yield cls(rows[place], donor[first : first + size], repeat)
 
-    def swaps(self, X: Rows, group: Int[np.ndarray, " features"]) -> Swaps:
-        return Swaps.of(X[self.row], X[self.donor], group)
+    def swaps(self, X: Rows, group: Int[np.ndarray, " features"]) -> PermutedRows:
+        return PermutedRows.of(X[self.row], X[self.donor], group)
 
 
 def _add_rows(total: np.ndarray, rows: Indices, values: np.ndarray) -> None:
@@ -161,10 +161,10 @@ def _groups(forest: Any, groups: Groups | None) -> tuple[list[str], Int[np.ndarr
 
 
 def _repeats(n_repeats: int) -> int:
-    return whole("n_repeats", n_repeats, 1)
+    return as_int("n_repeats", n_repeats, 1)
 
 
 def _seed(random_state: int | None) -> int:
     if random_state is None:
         return int(np.random.default_rng().integers(2**32))
-    return whole("random_state", random_state, 0)
+    return as_int("random_state", random_state, 0)

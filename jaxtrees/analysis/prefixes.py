@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
 from jaxtrees.analysis.forests import row_loss, threads_of, voters_of
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.batching.predictor import Predictor
-from jaxtrees.batching.scan import Masks, scan_trees
+from jaxtrees.batching.tree_by_tree import Masks, tree_by_tree
 from jaxtrees.batching.windows import Rows
 
 Values = Float[Any, "rows *classes"]
@@ -46,7 +46,7 @@ class Running(NamedTuple):
 def prefix_means(predictor: Predictor, X: Rows, threads: int) -> Iterator[Values]:
     """The mean of the first trees, for every count of them."""
     start = Running.start(predictor, len(X))
-    for _, means in scan_trees(predictor, X, _mean_so_far, start, None, threads):
+    for _, means in tree_by_tree(predictor, X, _mean_so_far, start, None, threads):
         yield from means.reshape(len(means), -1, *means.shape[3:])[:, : len(X)]
 
 
@@ -55,7 +55,7 @@ def running_errors(
 ) -> tuple[Running, Float[np.ndarray, " trees"], Int[np.ndarray, " trees"]]:
     """The last state, and after each tree the mean loss of the rows scored, and their number."""
     running, sums = Running.start(predictor, len(X)), []
-    for state, run in scan_trees(predictor, X, _loss_so_far, (running, y), masks, threads):
+    for state, run in tree_by_tree(predictor, X, _loss_so_far, (running, y), masks, threads):
         running = state[0]
         sums.append(run.sum(1))
     loss, rows = np.concatenate(sums).T
@@ -68,7 +68,7 @@ def prefix_predictions(
     """Targets or class probabilities from the first `n_trees` trees; by default, every count."""
     voters = voters_of(forest)
     counts = range(1, len(voters) + 1) if n_trees is None else n_trees
-    wanted = np.array([whole("n_trees", count, 1, len(voters)) for count in counts])
+    wanted = np.array([as_int("n_trees", count, 1, len(voters)) for count in counts])
     X = forest.encode(X)
     out = np.empty((len(wanted), len(X), *voters.forest.slots.value.shape[1:]))
     for count, mean in enumerate(prefix_means(voters, X, threads_of(forest)), 1):

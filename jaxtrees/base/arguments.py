@@ -14,7 +14,7 @@ def is_traced(value: object) -> bool:
     return isinstance(value, jax.core.Tracer)
 
 
-def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
+def as_int(name: str, value: Any, least: int, most: float = math.inf) -> int:
     """Check that a setting is a whole number in a range."""
     if is_traced(value) and jnp.issubdtype(value.dtype, jnp.integer):
         return jnp.maximum(value, least)  # type: ignore[return-value]

@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, Int, Shaped, UInt32
 from jaxtrees.base.midpoints import middle
 
 # XLA otherwise fuses a costly producer, such as a gather, into each consumer and repeats it.
-once = lax.optimization_barrier
+barrier = lax.optimization_barrier
 
 
 def take(a: Shaped[Array, "n ..."], i: Int[Array, "..."]) -> Shaped[Array, "..."]:
@@ -42,7 +42,7 @@ def _scatter(scatter: Any, a: Array, i: Array, values: Array) -> Array:
     values = jnp.broadcast_to(jnp.asarray(values, a.dtype), i.shape + a.shape[1:])
     numbers = lax.ScatterDimensionNumbers(tuple(range(1, a.ndim)), (0,), (0,))
     # Fused with the reshape, the index arithmetic would not vectorise.
-    index = once(i).reshape(-1, 1)
+    index = barrier(i).reshape(-1, 1)
     return scatter(a, index, values.reshape(-1, *a.shape[1:]), numbers, mode="drop")
 
 
@@ -50,13 +50,13 @@ def count_of(x: Bool[Array, "..."] | Int[Array, "..."]) -> Int[Array, ""]:
     """`x.sum()`, 32 at a time, since XLA does not vectorise a longer reduction."""
     counts = x.astype(jnp.int32).ravel()
     while len(counts) > 32 and len(counts) % 32 == 0:
-        counts = once(counts.reshape(32, -1).sum(0, dtype=jnp.int32))
+        counts = barrier(counts.reshape(32, -1).sum(0, dtype=jnp.int32))
     return counts.sum(dtype=jnp.int32)
 
 
 def sum_of(x: Float[Array, " n"]) -> Float[Array, ""]:
     """`x.sum()`, in an order such that trailing zeros do not change its rounding."""
-    return once(once(jnp.pad(x, (0, -len(x) % 64))).reshape(-1, 64).sum(0)).sum()
+    return barrier(barrier(jnp.pad(x, (0, -len(x) % 64))).reshape(-1, 64).sum(0)).sum()
 
 
 def any_of(flag: Bool[Array, "..."]) -> Bool[Array, ""]:
@@ -79,7 +79,7 @@ def prefix_sum(x: Int[Array, "*shape"], axis: int = 0) -> Int[Array, "*shape"]:
         for shift in range(reach, min(terms * reach, n), reach):
             padding = [(shift, -shift, 0) if a == axis else (0, 0, 0) for a in range(x.ndim)]
             total += lax.pad(x, jnp.zeros((), x.dtype), padding)
-        x, reach = once(total), terms * reach
+        x, reach = barrier(total), terms * reach
     return x
 
 
@@ -88,7 +88,7 @@ def running_count(flag: Bool[Array, "*batch n"]) -> Int[Array, "*batch n"]:
     *batch, n = flag.shape
     runs = jnp.pad(flag, [(0, 0)] * len(batch) + [(0, -n % 64)]).reshape(*batch, -1, 64)
     within = prefix_sum(runs.astype(jnp.int8), len(batch) + 1).astype(jnp.int32)
-    earlier = once(prefix_sum(once(within[..., -1:]), len(batch)) - within[..., -1:])
+    earlier = barrier(prefix_sum(barrier(within[..., -1:]), len(batch)) - within[..., -1:])
     return (earlier + within).reshape(*batch, -1)[..., :n]
 
 

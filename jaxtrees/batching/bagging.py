@@ -14,7 +14,7 @@ from jaxtrees.base.kernels import THREADING, kernel
 from jaxtrees.base.ops import iota, take
 from jaxtrees.base.runtime import bucket, padded
 from jaxtrees.engine.sampling import Resample, Sampler, counts_of, gives_counts, seed_of
-from jaxtrees.engine.sums import Segments, to_fixed
+from jaxtrees.engine.split.fixed_point import Segments, to_fixed
 
 #: What `redraw` draws in one call, unless a single tree has more rows.
 _CELLS, _TREES = 2**16, 32

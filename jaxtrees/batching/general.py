@@ -9,7 +9,7 @@ from jaxtrees.base.ranking import rank_dtype
 from jaxtrees.base.runtime import bucket, padded, platform
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.engine.criteria import Criterion, is_built_in
-from jaxtrees.engine.inputs import LEADING, Extent, Table, Task, Traits
+from jaxtrees.engine.inputs import LEADING, Extent, Options, Table, Traits
 from jaxtrees.engine.plan import GENERAL_ROWS
 
 
@@ -58,14 +58,18 @@ def padded_classes(criterion: Criterion, classes: int | None) -> int | None:
     return next((size for size in _CLASSES if size >= classes), classes)
 
 
-def general_task(task: Task, small_nodes: bool = False) -> Task:
-    """The task with all but the essential traits forgotten."""
-    levels = task.traits.category_levels and bucket(task.traits.category_levels, 2**8)
-    traits = Traits(category_levels=levels, counts=task.traits.counts)
-    classes = padded_classes(task.criterion, task.n_classes)
-    if small_nodes and is_built_in(task.criterion) and 0 < (task.n_classes or 0) <= _FEW_CLASSES:
+def general_options(options: Options, small_nodes: bool = False) -> Options:
+    """The options with all but the essential traits forgotten."""
+    levels = options.traits.category_levels and bucket(options.traits.category_levels, 2**8)
+    traits = Traits(category_levels=levels, counts=options.traits.counts)
+    classes = padded_classes(options.criterion, options.n_classes)
+    if (
+        small_nodes
+        and is_built_in(options.criterion)
+        and 0 < (options.n_classes or 0) <= _FEW_CLASSES
+    ):
         classes = _FEW_CLASSES
-    return replace(task, n_classes=classes, traits=traits)
+    return replace(options, n_classes=classes, traits=traits)
 
 
 def general_table(sets: TrainingSets, size: Size, n_classes: int | None) -> Table:

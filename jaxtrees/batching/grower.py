@@ -14,13 +14,13 @@ from jaxtrees.base.kernels import kernel
 from jaxtrees.base.runtime import bucket, device_threads, map_threads, platform, releasable_copy
 from jaxtrees.base.sharding import local_mesh, shares_of
 from jaxtrees.batching.bagging import Batch
-from jaxtrees.batching.general import Size, general_task, size_for
+from jaxtrees.batching.general import Size, general_options, size_for
 from jaxtrees.batching.payoff import Payoff
 from jaxtrees.batching.program import GrowerProgram
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.engine.plan import pool_size
 from jaxtrees.engine.sampling import Resample
-from jaxtrees.engine.settings import Recipe
+from jaxtrees.engine.settings import ResolvedSettings
 from jaxtrees.engine.tree import Forest, Tree
 from jaxtrees.trees.convert import to_forest, to_nodes
 from jaxtrees.trees.gains import split_gains
@@ -41,7 +41,7 @@ class Grower:
     """
 
     sets: TrainingSets
-    recipe: Recipe
+    resolved: ResolvedSettings
     #: The data of one Threefry key per set.
     keys: UInt32[np.ndarray, "sets 2"]
     per_set: int
@@ -95,38 +95,38 @@ class Grower:
     @cached_property
     def _size(self) -> Size | None:
         """That of the general program, if there is one for this job."""
-        if self.recipe.limits.feature_weights is not None:
+        if self.resolved.limits.feature_weights is not None:
             return None
-        return size_for(self.sets, self.recipe.task.n_classes)
+        return size_for(self.sets, self.resolved.options.n_classes)
 
     @cached_property
     def _general(self) -> GrowerProgram:
         assert self._size is not None
-        return GrowerProgram.general(self.sets, self.recipe, self._size)
+        return GrowerProgram.general(self.sets, self.resolved, self._size)
 
     @cached_property
     def _specialised(self) -> GrowerProgram:
-        sets, sampler, rows = self.sets, self.recipe.sampler, self.sets.capacity
+        sets, sampler, rows = self.sets, self.resolved.sampler, self.sets.capacity
         if isinstance(sampler, Resample) and sampler.replace and rows > 2**17:
             # A bootstrap holds 63% of the rows. Of so many, two thirds have a chance below 1e-100.
             rows = rows // 3 * 2
-        pool = pool_size(rows, self.together, self.recipe.task.n_classes or 1, platform())
+        pool = pool_size(rows, self.together, self.resolved.options.n_classes or 1, platform())
         # A bootstrap of a set fills 32% to 63% of its capacity.
         width = 1 if self.together == 1 else 3 * pool // sets.capacity
         mesh = local_mesh(len(self.keys) * self.per_set)
-        return GrowerProgram.specialised(sets, self.recipe, pool, width, mesh)
+        return GrowerProgram.specialised(sets, self.resolved, pool, width, mesh)
 
     @cached_property
     def _payoff(self) -> Payoff:
-        sets, (task, limits, sampler, *_) = self.sets, self.recipe
-        task = sets.specialise(task, sampler)
-        own = "grow", task, sets.table.ranks.shape, self.together
-        general = "grow", general_task(task), self._size
+        sets, (options, limits, sampler, *_) = self.sets, self.resolved
+        options = sets.specialise(options, sampler)
+        own = "grow", options, sets.table.ranks.shape, self.together
+        general = "grow", general_options(options), self._size
         size = self._expected_size or sets.rows
         depth = min(log2(size + 1), int(limits.max_depth[0]))
         visits = size * depth * (limits.max_features[0] + 4)
         # Sorting costs more than a histogram, and sums of targets more than counts.
-        visits *= 8 if task.max_bins is None else 1 if task.n_classes else 2
+        visits *= 8 if options.max_bins is None else 1 if options.n_classes else 2
         cores = self._threads if platform() == "cpu" else _GPU_CORES
         seconds = len(self.keys) * self.per_set * visits * _PER_VISIT * self.in_turn / cores
         return Payoff(own, general, float(seconds), _PRICE)
@@ -139,7 +139,7 @@ class Grower:
         """Some leading trees of each device's share, unless it is empty."""
         result = program.grow(self._wanted(program, shares))
         parts = shares_of(result) if program.devices > 1 else [result]
-        classes = self.recipe.task.n_classes
+        classes = self.resolved.options.n_classes
         return [
             self._finish(_fetch(grown.forest, classes), grown.row)
             for grown, share in zip(parts, shares, strict=True)
@@ -149,7 +149,7 @@ class Grower:
     @property
     def _expected_size(self) -> float | None:
         """How many distinct rows a tree has on average, if that is known without drawing."""
-        sampler, rows = self.recipe.sampler, self.sets.rows
+        sampler, rows = self.resolved.sampler, self.sets.rows
         if not isinstance(sampler, Resample) or (sampler.replace and self.sets.weight is not None):
             return None
         draws = sampler.size or rows
@@ -165,17 +165,17 @@ class Grower:
 
     def _finish(self, forest: Forest, row: Int[Array, " pool"]) -> Forest:
         """List the levels of category splits, and prune."""
-        recipe, codes = self.recipe, self.sets.codes
+        resolved, codes = self.resolved, self.sets.codes
         if codes is not None:
             forest = list_levels(forest, np.asarray(row), codes, self.sets.traits.categorical)
-        if not recipe.max_leaf_nodes and not recipe.ccp_alpha:
+        if not resolved.max_leaf_nodes and not resolved.ccp_alpha:
             return forest
-        nodes, criterion = to_nodes(forest), recipe.task.criterion
-        if recipe.max_leaf_nodes:
-            nodes = keep_best_first(nodes, split_gains(nodes, criterion), recipe.max_leaf_nodes)
-        if recipe.ccp_alpha:
+        nodes, criterion = to_nodes(forest), resolved.options.criterion
+        if resolved.max_leaf_nodes:
+            nodes = keep_best_first(nodes, split_gains(nodes, criterion), resolved.max_leaf_nodes)
+        if resolved.ccp_alpha:
             alpha, _ = weakest_links(nodes, split_gains(nodes, criterion))
-            nodes = nodes.collapse(alpha <= recipe.ccp_alpha * (1 + 1e-12))
+            nodes = nodes.collapse(alpha <= resolved.ccp_alpha * (1 + 1e-12))
         return to_forest(nodes, codes is not None)
 
 

@@ -14,13 +14,13 @@ from jaxtrees.base.kernels import LOOP_MERGING, THREADING, kernel, prepare_toget
 from jaxtrees.base.runtime import padded, platform, resident
 from jaxtrees.base.sharding import on_each, replicate
 from jaxtrees.batching.bagging import Batch, check_counts, draw_batch
-from jaxtrees.batching.general import STACKED_ROWS, Size, general_table, general_task
+from jaxtrees.batching.general import STACKED_ROWS, Size, general_options, general_table
 from jaxtrees.batching.training import TrainingSets
-from jaxtrees.engine.grow import Growth, drain, finish, plant
-from jaxtrees.engine.inputs import Bags, Limits, Roots, Table, Task
+from jaxtrees.engine.inputs import Bags, Limits, Options, Roots, Table
 from jaxtrees.engine.plan import SMALL, Stage, general_stages, plan_stages
+from jaxtrees.engine.pool.grow import Growth, drain, finish, plant
 from jaxtrees.engine.sampling import Resample, Sampler
-from jaxtrees.engine.settings import Recipe
+from jaxtrees.engine.settings import ResolvedSettings
 from jaxtrees.engine.tree import Grown
 
 Trees = tuple[Bags, Roots]
@@ -55,28 +55,30 @@ def _plant(batch: Batch, whole: tuple[Any, ...], layout: Layout) -> tuple[Trees,
     return on_each(layout.mesh, own, batch, *whole)
 
 
-@kernel("task", "index", "stage", "mesh", without=_SKIPPED, donate="state")
+@kernel("options", "index", "stage", "mesh", without=_SKIPPED, donate="state")
 def _grow_stage(
     state: Growth,
     trees: Trees,
     table: Table,
     limits: Limits,
     steps: int,
-    task: Task,
+    options: Options,
     index: int,
     stage: Stage,
     mesh: Mesh | None,
 ) -> Growth:
     def own(split: tuple[Trees, Growth], table: Table, limits: Limits, steps: int) -> Growth:
-        return drain(table, *split[0], limits, task, index, stage, split[1], steps)
+        return drain(table, *split[0], limits, options, index, stage, split[1], steps)
 
     return on_each(mesh, own, (trees, state), table, limits, steps)
 
 
-@kernel("task", "mesh", without=_SKIPPED)
-def _assemble(state: Growth, trees: Trees, table: Table, task: Task, mesh: Mesh | None) -> Grown:
+@kernel("options", "mesh", without=_SKIPPED)
+def _assemble(
+    state: Growth, trees: Trees, table: Table, options: Options, mesh: Mesh | None
+) -> Grown:
     def own(split: tuple[Trees, Growth], table: Table) -> Grown:
-        return finish(table, *split[0], task, split[1])
+        return finish(table, *split[0], options, split[1])
 
     return on_each(mesh, own, (trees, state), table)
 
@@ -94,47 +96,47 @@ class GrowerProgram:
     layout: Layout
     #: Entries in a `Batch`, for each device.
     width: int
-    task: Task
-    #: The stages that a node may reach, by their index, each with its own task.
-    stages: dict[int, tuple[Task, Stage]]
+    options: Options
+    #: The stages that a node may reach, by their index, each with its own options.
+    stages: dict[int, tuple[Options, Stage]]
 
     @classmethod
     def specialised(
         cls,
         sets: TrainingSets,
-        recipe: Recipe,
+        resolved: ResolvedSettings,
         pool: int,
         width: int,
         mesh: Mesh | None,
     ) -> GrowerProgram:
         """Compiled for the shape and traits of these sets, and run on all of a mesh's devices."""
-        task = sets.specialise(recipe.task, recipe.sampler)
-        stages = plan_stages(sets.capacity, sets.table.ranks.shape[1], pool, task, platform())
+        options = sets.specialise(resolved.options, resolved.sampler)
+        stages = plan_stages(sets.capacity, sets.table.ranks.shape[1], pool, options, platform())
         cells = sets.capacity if width == 1 else 2 * pool
         table, weight = replicate(resident((sets.table, sets.weight)), mesh)
-        layout = _layout(sets, recipe, stages, pool, cells, mesh)
-        own = {index: (task, stage) for index, stage in enumerate(stages)}
+        layout = _layout(sets, resolved, stages, pool, cells, mesh)
+        own = {index: (options, stage) for index, stage in enumerate(stages)}
         return cls(
-            table, recipe.limits, recipe.sampler, weight, sets.rows, layout, width, task, own
+            table, resolved.limits, resolved.sampler, weight, sets.rows, layout, width, options, own
         )
 
     @classmethod
-    def general(cls, sets: TrainingSets, recipe: Recipe, size: Size) -> GrowerProgram:
+    def general(cls, sets: TrainingSets, resolved: ResolvedSettings, size: Size) -> GrowerProgram:
         """Compiled for any sets that fit the size."""
-        given = sets.specialise(recipe.task, recipe.sampler)
-        task, small = general_task(given), general_task(given, small_nodes=True)
-        stages = general_stages(size.rows, size.pool, task, platform())
+        given = sets.specialise(resolved.options, resolved.sampler)
+        options, small = general_options(given), general_options(given, small_nodes=True)
+        stages = general_stages(size.rows, size.pool, options, platform())
         stages = (*stages[:-1], general_stages(size.rows, size.pool, small, platform())[-1])
         reached = {
-            index: (small if stage.single_tile else task, stage)
+            index: (small if stage.single_tile else options, stage)
             for index, stage in enumerate(stages)
             if stage.floor < sets.rows
         }
         weight: Any = None if sets.weight is None else padded(sets.weight, STACKED_ROWS)
         table, weight = resident((general_table(sets, size, given.n_classes), weight))
-        layout = _layout(sets, recipe, stages, size.pool, 2 * size.pool, None)
-        parts = table, recipe.limits, recipe.sampler, weight, sets.rows, layout
-        return cls(*parts, size.trees, task, reached)
+        layout = _layout(sets, resolved, stages, size.pool, 2 * size.pool, None)
+        parts = table, resolved.limits, resolved.sampler, weight, sets.rows, layout
+        return cls(*parts, size.trees, options, reached)
 
     @property
     def devices(self) -> int:
@@ -166,10 +168,10 @@ class GrowerProgram:
         shallow = self.rows >> int(limits.max_depth.max()) > SMALL
         watched = shallow or self.layout.pool * _DEPTH > rows
         stages = {}
-        for index, (task, stage) in self.stages.items():
+        for index, (options, stage) in self.stages.items():
             steps = max(rows // (stage.tiles * stage.width), 1) if watched else 2**62
-            stages[index] = trees, table, limits, steps, task, index, stage, mesh
-        last = trees, table, self.task, mesh
+            stages[index] = trees, table, limits, steps, options, index, stage, mesh
+        last = trees, table, self.options, mesh
         expected = [*stages.values()][: 1 if shallow else None]
         calls: list[Any] = [(_grow_stage, (state, *rest)) for rest in expected]
         prepare_together([*calls, (_assemble, (state, *last))])
@@ -194,12 +196,12 @@ class GrowerProgram:
 
 def _layout(
     sets: TrainingSets,
-    recipe: Recipe,
+    resolved: ResolvedSettings,
     stages: tuple[Stage, ...],
     pool: int,
     cells: int,
     mesh: Mesh | None,
 ) -> Layout:
-    fixed_rows = None if isinstance(recipe.sampler, Resample) else sets.rows
+    fixed_rows = None if isinstance(resolved.sampler, Resample) else sets.rows
     floors = tuple(stage.floor for stage in stages)
-    return Layout(pool, cells, floors, recipe.task.random_thresholds, fixed_rows, mesh)
+    return Layout(pool, cells, floors, resolved.options.random_thresholds, fixed_rows, mesh)

@@ -11,12 +11,12 @@ from jaxtrees.base.runtime import bucket, padded, platform
 from jaxtrees.batching.general import padded_classes
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.engine.criteria import CLASSIFICATION
-from jaxtrees.engine.grow import grow_bags
 from jaxtrees.engine.inputs import Bags, Roots, Traits
 from jaxtrees.engine.plan import plan_stages
+from jaxtrees.engine.pool.grow import grow_bags
 from jaxtrees.engine.settings import TreeSettings
 
-_grow_bags = kernel("task", "stages")(grow_bags)
+_grow_bags = kernel("options", "stages")(grow_bags)
 PerRow = Int[np.ndarray, " rows"]
 
 
@@ -65,14 +65,14 @@ class Stumps:
         rows, weight = padded(row, sets.capacity, np.int32), padded(self._weight, sets.capacity)
         bags: Any = rows, bounds, weight, np.zeros(trees, np.int32), np.ones(trees)
         offset: Any = np.zeros(trees, np.int32)
-        task = sets.specialise(self._recipe.task)
+        options = sets.specialise(self._recipe.options)
         forest = _grow_bags(
             sets.table,
             Bags(*bags),
             Roots(offset.astype(np.uint32), offset, offset),
             self._recipe.limits,
-            task,
-            plan_stages(sets.capacity, 1, sets.capacity, task, platform()),
+            options,
+            plan_stages(sets.capacity, 1, sets.capacity, options, platform()),
         ).forest
         slots, first = jax.device_get(forest.slots), np.asarray(forest.bounds)[: len(used) + 1]
         split = np.diff(first) > 1

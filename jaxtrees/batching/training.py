@@ -14,7 +14,7 @@ from jaxtrees.base.runtime import (
     map_threads,
     platform,
 )
-from jaxtrees.engine.inputs import Table, Task, Traits
+from jaxtrees.engine.inputs import Options, Table, Traits
 from jaxtrees.engine.sampling import Sampler, gives_counts
 from jaxtrees.engine.shuffles import shuffles
 
@@ -100,9 +100,14 @@ class TrainingSets:
         weights = None if weight is None else _stacked(weight, capacity, np.float64)
         return cls(Table(*table), n, capacity, traits, weights, codes)
 
-    def specialise(self, task: Task, sampler: Sampler | None = None) -> Task:
-        """The task, told what holds for these sets and for the weights that a sampler gives."""
-        return replace(task, traits=replace(self.traits, counts=gives_counts(sampler, self.weight)))
+    def specialise(self, options: Options, sampler: Sampler | None = None) -> Options:
+        """The options, narrowed by what is known of these sets, such as that no value is missing.
+
+        The sampler tells whether the rows' weights will be small whole numbers.
+        """
+        return replace(
+            options, traits=replace(self.traits, counts=gives_counts(sampler, self.weight))
+        )
 
 
 def _stacked(a: Shaped[np.ndarray, "sets rows"], capacity: int, dtype: type) -> Any:

@@ -18,7 +18,7 @@ from jaxtrees.base.runtime import (
     platform,
     resident,
 )
-from jaxtrees.engine.level_sets import UNLISTED, Lists, Masks
+from jaxtrees.engine.split.level_sets import UNLISTED, Lists, Masks
 from jaxtrees.engine.traverse import Block, Stack
 from jaxtrees.engine.tree import Forest
 

@@ -10,12 +10,12 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxtrees.base.ops import iota, mix, take
 from jaxtrees.boosting.losses import respond
-from jaxtrees.boosting.rounds import Data, run_rounds, shallow_grower
-from jaxtrees.engine.fixed_bins import bin_count
-from jaxtrees.engine.inputs import Limits, Roots, Task
-from jaxtrees.engine.pooled import Job, pooled_grower
-from jaxtrees.engine.shallow import Rules
-from jaxtrees.engine.thresholds import Least
+from jaxtrees.boosting.rounds import Data, depthwise_grower, run_rounds
+from jaxtrees.engine.depthwise.bins import bin_count
+from jaxtrees.engine.depthwise.grow import SplitRules
+from jaxtrees.engine.inputs import Limits, Options, Roots
+from jaxtrees.engine.pool.vmap_rule import Job, pooled_grower
+from jaxtrees.engine.split.scoring import MinLeaf
 from jaxtrees.engine.tree import Tree
 
 
@@ -48,16 +48,16 @@ def reweigh(weight: Any, wrong: Any, vote: Any) -> Any:
 class AdaBooster:
     """The choices that are compiled in. Call its methods with 64-bit types on."""
 
-    task: Task
+    options: Options
     depth: int
     platform: str
 
-    def is_shallow(self, rows: int) -> bool:
+    def is_depthwise(self, rows: int) -> bool:
         """Whether histograms of a whole depth would be smaller than a few passes over the rows."""
-        if self.task.traits.categorical or self.task.random_thresholds or self.depth > 8:
+        if self.options.traits.categorical or self.options.random_thresholds or self.depth > 8:
             return False
         return (
-            2 ** (self.depth - 1) * bin_count(self.task, rows) * (self.task.n_classes or 1)
+            2 ** (self.depth - 1) * bin_count(self.options, rows) * (self.options.n_classes or 1)
             <= 16 * rows
         )
 
@@ -83,7 +83,7 @@ class AdaBooster:
     def _round(
         self, data: Data, limits: Limits, state: Progress, rate: Array
     ) -> tuple[Progress, Round]:
-        classes = self.task.n_classes or 1
+        classes = self.options.n_classes or 1
         tree, leaf = self._tree(data, limits, state.weight, mix(data.seed, state.rounds))
         wrong = take(likeliest(tree.value), leaf) != data.table.y
         error = jnp.where(wrong, state.weight, 0).sum() / state.weight.sum()
@@ -94,19 +94,21 @@ class AdaBooster:
         state = Progress(
             reweigh(state.weight, wrong, vote), state.rounds + 1, useless | (error == 0)
         )
-        return state, Round(tree, error, vote, leaf if self.task.traits.categorical else None)
+        return state, Round(tree, error, vote, leaf if self.options.traits.categorical else None)
 
     def _tree(self, data: Data, limits: Limits, weight: Array, seed: Array) -> tuple[Tree, Array]:
         if data.binned is None:
             first = jnp.zeros(1, jnp.int32)
             job = Job(data.table, weight[None], Roots(seed[None], first, first), limits)
-            trees, leaf = pooled_grower(self.task, self.platform)(job)
+            trees, leaf = pooled_grower(self.options, self.platform)(job)
             return jax.tree.map(lambda a: a[0, : 2 ** min(self.depth, 31)], trees), leaf[0]
         own = jax.tree.map(lambda a: a[0], limits)
-        sides = Least(own.min_samples_leaf, own.min_weight_fraction_leaf)
-        rules = Rules(own.max_features, own.min_samples_split, sides, own.min_impurity_decrease)
-        grown, leaf = shallow_grower(
-            data, self.task, rules, weight, None, None, self.platform
+        sides = MinLeaf(own.min_samples_leaf, own.min_weight_fraction_leaf)
+        rules = SplitRules(
+            own.max_features, own.min_samples_split, sides, own.min_impurity_decrease
+        )
+        grown, leaf = depthwise_grower(
+            data, self.options, rules, weight, None, None, self.platform
         ).grow(seed, self.depth)
         return grown.tree, leaf
 

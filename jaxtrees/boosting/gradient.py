@@ -10,18 +10,18 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxtrees.base.ops import exponent_above, iota, mix, power_of_two, sum_of, take
 from jaxtrees.boosting.line_search import minimise
 from jaxtrees.boosting.losses import Leaves, Loss, Raw, pinball
-from jaxtrees.boosting.rounds import Data, run_rounds, shallow_grower
-from jaxtrees.engine.inputs import Task
-from jaxtrees.engine.shallow import Rules, Shallow
+from jaxtrees.boosting.rounds import Data, depthwise_grower, run_rounds
+from jaxtrees.engine.depthwise.grow import DepthwiseTree, SplitRules
+from jaxtrees.engine.inputs import Options
 
 #: The bits that a leaf's line search finds: 25 beyond the exponent.
 _BITS = 36
 
 
-class Tuning(NamedTuple):
+class Hyperparameters(NamedTuple):
     """Hyperparameters that are data, and so can be mapped over."""
 
-    rules: Rules
+    rules: SplitRules
     reg_lambda: Float[Array, ""]
     #: None uses every row.
     subsample: Float[Array, ""] | None
@@ -60,7 +60,7 @@ class Progress(NamedTuple):
 
 class Round(NamedTuple):
     #: One per output, with the learning rate in their leaves.
-    trees: Shallow
+    trees: DepthwiseTree
     train_loss: Float[Array, ""]
     validation_loss: Float[Array, ""]
 
@@ -69,12 +69,14 @@ class Round(NamedTuple):
 class Booster:
     """The choices that are compiled in. Call its methods with 64-bit types on."""
 
-    task: Task
+    options: Options
     loss: Loss
     depth: int
     platform: str
 
-    def start(self, data: Data, held: Float[Array, " rows"] | None, tuning: Tuning) -> Progress:
+    def start(
+        self, data: Data, held: Float[Array, " rows"] | None, tuning: Hyperparameters
+    ) -> Progress:
         """Begin from the best constant."""
         y, n, classes = data.table.y, len(data.weight), self.loss.outputs
         if classes > 1:
@@ -104,7 +106,7 @@ class Booster:
         origin = Origin(setting, unit, _mean(self.loss(raw, y, setting), held))
         return Progress(raw, origin, zero, jnp.float64(jnp.inf), zero, jnp.bool_(False))
 
-    def _setting(self, data: Data, tuning: Tuning, raw: Raw) -> Float[Array, ""]:
+    def _setting(self, data: Data, tuning: Hyperparameters, raw: Raw) -> Float[Array, ""]:
         """The loss's third argument: the quantile's share, or Huber's δ for these predictions."""
         if self.loss.given != "huber":
             return jnp.float64(tuning.alpha)
@@ -119,7 +121,7 @@ class Booster:
         self,
         data: Data,
         held: Float[Array, " rows"] | None,
-        tuning: Tuning,
+        tuning: Hyperparameters,
         state: Progress,
         rates: Float[Array, " rounds"],
         last: Int[Array, ""] | int,
@@ -138,7 +140,7 @@ class Booster:
         )
 
     def _round(
-        self, data: Data, held: Array | None, tuning: Tuning, state: Progress, rate: Array
+        self, data: Data, held: Array | None, tuning: Hyperparameters, state: Progress, rate: Array
     ) -> tuple[Progress, Round]:
         y, weight, seed = data.table.y, data.weight, mix(data.seed, state.rounds)
         if tuning.subsample is not None:
@@ -152,7 +154,7 @@ class Booster:
         if self.loss.is_kinked:
             gradient *= _distance_from_kink(self.loss(state.raw, y, setting), weight)[:, None]
 
-        def fit(output: Array, gradient: Array, curvature: Array) -> tuple[Shallow, Array]:
+        def fit(output: Array, gradient: Array, curvature: Array) -> tuple[DepthwiseTree, Array]:
             grown, leaf = self._tree(
                 data, tuning, state.origin.curvature, mix(seed, output), weight, gradient, curvature
             )
@@ -205,13 +207,13 @@ class Booster:
     def _tree(
         self,
         data: Data,
-        tuning: Tuning,
+        tuning: Hyperparameters,
         unit: Float[Array, ""],
         seed: Array,
         weight: Array,
         gradient: Array,
         curvature: Array,
-    ) -> tuple[Shallow, Int[Array, " rows"]]:
+    ) -> tuple[DepthwiseTree, Int[Array, " rows"]]:
         """A least-squares tree whose row weights are the curvatures has the Newton objective."""
         pull, curvature = jnp.where(weight > 0, -weight * gradient / unit, 0), curvature / unit
         # Scores are squares, which for very large or small targets would leave float64's range.
@@ -222,10 +224,12 @@ class Booster:
         # rows whose gradients are nearly equal.
         prior = tuning.reg_lambda * (not self.loss.is_kinked)
         mass = jnp.where(weight > 0, jnp.maximum(weight * jnp.maximum(curvature, 1e-16), 1e-300), 0)
-        grower = shallow_grower(data, self.task, rules, mass, pull * shrink, prior, self.platform)
+        grower = depthwise_grower(
+            data, self.options, rules, mass, pull * shrink, prior, self.platform
+        )
         grown, leaf = grower.grow(seed, self.depth)
         tree = grown.tree._replace(value=grown.tree.value * scale)
-        return Shallow(tree, grown.gain * scale * scale * unit, grown.lists), leaf
+        return DepthwiseTree(tree, grown.gain * scale * scale * unit, grown.lists), leaf
 
 
 def _distance_from_kink(

@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import Array, Float, Shaped
 
 from jaxtrees.base.kernels import kernel
-from jaxtrees.base.ops import once
+from jaxtrees.base.ops import barrier
 from jaxtrees.base.user_code import UserFunction, behaviour
 from jaxtrees.information.impurity import over_classes
 
@@ -46,7 +46,7 @@ def pinball(prediction: Array, target: Array, share: Array) -> Array:
 def _shifted(raw: Raw) -> tuple[Raw, Float[Array, " rows"]]:
     """Logits whose largest is 0, and the sum of their odds. Impossible classes change no bit."""
     logits = raw - jax.lax.stop_gradient(raw.max(1, keepdims=True))
-    return logits, over_classes(jnp.add, once(jnp.exp(logits)), 1)
+    return logits, over_classes(jnp.add, barrier(jnp.exp(logits)), 1)
 
 
 def _log_loss(prediction: Array, target: Array, _: Array) -> Array:

@@ -10,11 +10,11 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from jaxtrees.base.ops import exponent_above, power_of_two, sum_of
-from jaxtrees.engine.addends import Scorer, counted
-from jaxtrees.engine.fixed_bins import Binned
-from jaxtrees.engine.inputs import Table, Task
+from jaxtrees.engine.depthwise.bins import Binned
+from jaxtrees.engine.depthwise.grow import DepthwiseGrower, SplitRules
+from jaxtrees.engine.inputs import Options, Table
 from jaxtrees.engine.plan import row_bits
-from jaxtrees.engine.shallow import Rules, ShallowGrower
+from jaxtrees.engine.split.scoring import Scorer, counted
 
 
 class Data(NamedTuple):
@@ -28,15 +28,15 @@ class Data(NamedTuple):
     binned: Binned | None = None
 
 
-def shallow_grower(
+def depthwise_grower(
     data: Data,
-    task: Task,
-    rules: Rules,
+    options: Options,
+    rules: SplitRules,
     weight: Float[Array, " rows"],
     statistic: Float[Array, " rows"] | None,
     prior: Float[Array, ""] | None,
     platform: str,
-) -> ShallowGrower:
+) -> DepthwiseGrower:
     """A grower for weighted classes, or for one statistic that is weighted already."""
     assert data.binned is not None
     n, drawn = len(weight), weight > 0
@@ -47,8 +47,8 @@ def shallow_grower(
         return jnp.rint(x * power_of_two(-exponent)).astype(jnp.int64), power_of_two(exponent)
 
     digits, unit = fixed(weight, 62 - count_bits)
-    digits, place, planes = counted(digits, drawn, count_bits), data.table.y, task.n_classes or 1
-    scorer = Scorer(task.criterion, jnp.float64, count_bits, unit[None, None], None, prior)
+    digits, place, planes = counted(digits, drawn, count_bits), data.table.y, options.n_classes or 1
+    scorer = Scorer(options.criterion, jnp.float64, count_bits, unit[None, None], None, prior)
     chance = jnp.zeros(())
     if statistic is not None:
         more, unit = fixed(statistic, 62)
@@ -58,11 +58,11 @@ def shallow_grower(
             sum_of(statistic**2) / sum_of(weight),
         )
     own = place if statistic is None else None
-    return ShallowGrower(
+    return DepthwiseGrower(
         data.binned,
         data.columns,
         data.table.shuffles,
-        task,
+        options,
         rules,
         scorer,
         digits,

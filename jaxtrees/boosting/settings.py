@@ -9,23 +9,23 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
-from jaxtrees.base.arguments import is_traced, non_negative, whole
+from jaxtrees.base.arguments import as_int, is_traced, non_negative
 from jaxtrees.base.context import wide_types
 from jaxtrees.base.runtime import platform
-from jaxtrees.boosting.gradient import Booster, Tuning
+from jaxtrees.boosting.gradient import Booster, Hyperparameters
 from jaxtrees.boosting.losses import Loss, RowLoss
-from jaxtrees.engine.fixed_bins import bin_count
+from jaxtrees.engine.depthwise.bins import bin_count
+from jaxtrees.engine.depthwise.grow import MAX_CELLS, SplitRules
 from jaxtrees.engine.inputs import Traits
 from jaxtrees.engine.settings import TreeSettings, check_size
-from jaxtrees.engine.shallow import MAX_CELLS, Rules
-from jaxtrees.engine.thresholds import Least
+from jaxtrees.engine.split.scoring import MinLeaf
 
 Rate = float | Callable[[Any], Any]
 
 
 def learning_rates(rate: Rate, rounds: int) -> Float[Any, " rounds"]:
     """One rate per round. A schedule is called with the number of earlier rounds."""
-    rounds = whole("n_estimators", rounds, 1)
+    rounds = as_int("n_estimators", rounds, 1)
     if isinstance(rate, jax.core.Tracer):
         return jnp.full(rounds, rate)
     if not callable(rate):
@@ -59,17 +59,20 @@ class BoostingSettings:
 
     def resolve(
         self, rows: int, features: int, n_classes: int | None, traits: Traits, capacity: int
-    ) -> tuple[Booster, Tuning]:
+    ) -> tuple[Booster, Hyperparameters]:
         """Raise a ValueError that names the first setting that is wrong for such data."""
         check_size(rows, features, n_classes)
         if is_traced(self.max_depth):
             raise ValueError("max_depth sets the shape of a boosted tree, so it cannot be traced.")
         names = ("max_features", "min_samples_split", "min_samples_leaf", "max_bins")
-        recipe = TreeSettings(**{name: getattr(self, name) for name in names}).resolve(
+        resolved = TreeSettings(**{name: getattr(self, name) for name in names}).resolve(
             rows, features, None
         )
-        task, depth = replace(recipe.task, traits=traits), whole("max_depth", self.max_depth, 1, 16)
-        if (cells := 2**depth * bin_count(task, capacity) * features) > MAX_CELLS:
+        options, depth = (
+            replace(resolved.options, traits=traits),
+            as_int("max_depth", self.max_depth, 1, 16),
+        )
+        if (cells := 2**depth * bin_count(options, capacity) * features) > MAX_CELLS:
             raise ValueError(
                 f"2^max_depth × bins × features is {cells:,}, and the limit is {MAX_CELLS:,}. "
                 "Lower max_depth or max_bins."
@@ -80,27 +83,27 @@ class BoostingSettings:
         for name, share in shares.items():
             if not is_traced(share) and share in ((0,) if name == "subsample" else (0, 1)):
                 raise ValueError(f"{name} must not be {share}.")
-        own = jax.tree.map(lambda a: a[0], recipe.limits)
+        own = jax.tree.map(lambda a: a[0], resolved.limits)
         numbers: Any = {
             n: non_negative(n, getattr(self, n))
             for n in ("min_child_weight", "gamma", "reg_lambda", "tol")
         }
         numbers = {k: v if is_traced(v) else np.float64(v) for k, v in (numbers | shares).items()}
-        sides = Least(own.min_samples_leaf, numbers["min_child_weight"])
+        sides = MinLeaf(own.min_samples_leaf, numbers["min_child_weight"])
         patience: Any = (
             2**30
             if self.n_iter_no_change is None
-            else whole("n_iter_no_change", self.n_iter_no_change, 1)
+            else as_int("n_iter_no_change", self.n_iter_no_change, 1)
         )
-        tuning = Tuning(
-            Rules(own.max_features, own.min_samples_split, sides, numbers["gamma"]),
+        tuning = Hyperparameters(
+            SplitRules(own.max_features, own.min_samples_split, sides, numbers["gamma"]),
             numbers["reg_lambda"],
             numbers["subsample"] if is_traced(self.subsample) or self.subsample < 1 else None,
             numbers["alpha"],
             patience,
             numbers["tol"],
         )
-        return Booster(task, Loss.of(self.loss, n_classes), depth, platform()), tuning
+        return Booster(options, Loss.of(self.loss, n_classes), depth, platform()), tuning
 
 
 def check_targets(loss: Loss, y: Any) -> None:

@@ -14,7 +14,7 @@ from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 from sklearn.base import is_classifier
 
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.base.files import checksum
 from jaxtrees.cli.provenance import code_hash, versions
 from jaxtrees.datasets import Bundled, Data, File, Generated, Public
@@ -22,9 +22,9 @@ from jaxtrees.datasets.generators import PROBLEMS
 from jaxtrees.datasets.public import PUBLIC
 from jaxtrees.datasets.tables import BUNDLED
 from jaxtrees.datasets.values import Notation
+from jaxtrees.evaluation.checks import check_keys
+from jaxtrees.evaluation.models import DEFAULT
 from jaxtrees.studies import STUDIES, Model, PredictStudy, Study
-from jaxtrees.studies.checks import check_keys
-from jaxtrees.studies.models import DEFAULT
 
 #: The type that each `name` in a config group stands for.
 SCHEMAS: dict[str, dict[str, type]] = {
@@ -107,7 +107,7 @@ class Job:
         for key, value in study.check(data, model).items():
             if config["model"].get(key) == DEFAULT:
                 config["model"][key] = value
-        seed = whole("seed", config["seed"], 0, 2**32 - 1)
+        seed = as_int("seed", config["seed"], 0, 2**32 - 1)
         provenance = {
             # A generator's rows follow from its config, the seed and the code.
             "data_fingerprint": getattr(data, "fingerprint", None),

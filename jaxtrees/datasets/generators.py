@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 from jaxtyping import Float, Int, Shaped
 
-from jaxtrees.base.arguments import non_negative, whole
+from jaxtrees.base.arguments import as_int, non_negative
 from jaxtrees.columns import Column, Schema
 from jaxtrees.datasets.streams import Stream
 
@@ -109,10 +109,10 @@ class Generated:
         if self.name not in PROBLEMS:
             raise ValueError(f"data.name must be one of {list(PROBLEMS)}, not {self.name!r}.")
         problem = PROBLEMS[self.name]
-        whole("data.n_train", self.n_train, 2)
-        whole("data.n_test", self.n_test, 1)
+        as_int("data.n_train", self.n_train, 2)
+        as_int("data.n_test", self.n_test, 1)
         fixed = len(problem.names)
-        whole("data.n_features", self.n_features, fixed or problem.needs, fixed or np.inf)
+        as_int("data.n_features", self.n_features, fixed or problem.needs, fixed or np.inf)
         non_negative("data.noise", self.noise, 0.5 if problem.classify else np.inf)
         if self.signal_to_noise is None:
             return

@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 import pandas as pd
 import pyarrow
 
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.datasets.cells import parquet_cells, sheet_cells, text_cells
 from jaxtrees.datasets.values import Notation, listed
 
@@ -53,7 +53,7 @@ class Source(Notation):
     @cached_property
     def _contents(self) -> tuple[pd.DataFrame, str]:
         self.check_notation()
-        path, first = self.location, whole("data.header_row", self.header_row, 1)
+        path, first = self.location, as_int("data.header_row", self.header_row, 1)
         suffix = path.suffix.lower()
         if suffix in (".xls", ".xlsb", ".ods", ".numbers"):
             raise ValueError(f"Cannot read {path}: save it as .xlsx or .csv.")
@@ -134,4 +134,4 @@ class Source(Notation):
 
     @property
     def _footer(self) -> int:
-        return whole("data.footer_rows", self.footer_rows or 0, 0)
+        return as_int("data.footer_rows", self.footer_rows or 0, 0)

@@ -10,7 +10,7 @@ import pandas as pd
 import sklearn
 from jaxtyping import Float, Int, Shaped
 
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.base.files import checksum
 from jaxtrees.columns import MISSING_LEVEL, Schema
 from jaxtrees.datasets.reading import Source
@@ -60,9 +60,9 @@ class _Finite:
 
     def __post_init__(self) -> None:
         if self.n_train is not None:
-            whole("data.n_train", self.n_train, 2)
+            as_int("data.n_train", self.n_train, 2)
         if self.n_test is not None:
-            whole("data.n_test", self.n_test, 1)
+            as_int("data.n_test", self.n_test, 1)
 
 
 @dataclass(frozen=True, kw_only=True)

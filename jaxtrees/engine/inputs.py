@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Shaped, UInt32
 
-from jaxtrees.base.ops import iota, once, put, running_count, take
+from jaxtrees.base.ops import barrier, iota, put, running_count, take
 from jaxtrees.engine.criteria import Criterion
 from jaxtrees.engine.shuffles import Shuffles
 
@@ -119,7 +119,7 @@ class Bags(NamedTuple):
         `weight` holds `rows` weights for the first tree, then for the second, and so on.
         """
         cells, rows, drawn = len(weight), jnp.int32(rows), weight > 0
-        ends = once(running_count(drawn))
+        ends = barrier(running_count(drawn))
         offset = jnp.minimum(iota(len(total)), cells // rows) * rows
         bounds = take(ends, jnp.minimum(offset + rows, cells) - 1)
         used = jnp.where(bounds <= size, bounds, 0).max()
@@ -148,7 +148,7 @@ class Traits:
 
 
 @dataclass(frozen=True)
-class Task:
+class Options:
     """The choices that are compiled into the grower."""
 
     criterion: Criterion

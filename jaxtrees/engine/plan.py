@@ -5,7 +5,7 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from jaxtrees.base.runtime import bucket, device_memory
-from jaxtrees.engine.inputs import LEADING, Task
+from jaxtrees.engine.inputs import LEADING, Options
 
 #: Nodes up to this size try every threshold. It is also the widest tile: one bit per row in 32.
 SMALL = 32
@@ -88,36 +88,39 @@ def row_bits(rows: int) -> int:
 
 
 def plan_stages(
-    rows: int, features: int, pool: int, task: Task, platform: str
+    rows: int, features: int, pool: int, options: Options, platform: str
 ) -> tuple[Stage, ...]:
     """Choose stages, largest nodes first, for trees of up to `rows` rows that share a `pool`."""
-    return _stages(_ceilings(rows, pool, task), rows, features, pool, task, platform)
+    return _stages(_ceilings(rows, pool, options), rows, features, pool, options, platform)
 
 
-def general_stages(rows: int, pool: int, task: Task, platform: str) -> tuple[Stage, ...]:
+def general_stages(rows: int, pool: int, options: Options, platform: str) -> tuple[Stage, ...]:
     """The fewest stages that serve any table of up to `rows` rows."""
-    return _stages([rows, MEDIUM, SMALL], rows, LEADING, pool, task, platform)
+    return _stages([rows, MEDIUM, SMALL], rows, LEADING, pool, options, platform)
 
 
 def _stages(
-    ceilings: list[int], rows: int, features: int, pool: int, task: Task, platform: str
+    ceilings: list[int], rows: int, features: int, pool: int, options: Options, platform: str
 ) -> tuple[Stage, ...]:
     return tuple(
-        _stage(floor, ceiling, min(ceiling, rows, pool), features, pool, task, platform)
+        _stage(floor, ceiling, min(ceiling, rows, pool), features, pool, options, platform)
         for ceiling, floor in pairwise([*ceilings, 1])
         if floor < min(ceiling, max(rows, 2))
     )
 
 
-def _ceilings(rows: int, pool: int, task: Task) -> list[int]:
+def _ceilings(rows: int, pool: int, options: Options) -> list[int]:
     """The size classes. Each wastes fewer lanes on padding, and takes a second to compile."""
-    traits = task.traits
+    traits = options.traits
     if pool <= _SMALL_JOB and rows <= MEDIUM:
         # Class counts are exact in any stage, so a histogram finds the split that pairs would.
-        counted = traits.counts and task.criterion.statistics is None
-        alike = _search(task, SMALL, SMALL)[0] is Search.PAIRS and (task.max_bins or SMALL) >= SMALL
+        counted = traits.counts and options.criterion.statistics is None
+        alike = (
+            _search(options, SMALL, SMALL)[0] is Search.PAIRS
+            and (options.max_bins or SMALL) >= SMALL
+        )
         return [MEDIUM] if counted and alike and SMALL < rows <= 512 else [MEDIUM, SMALL]
-    if rows <= 256 and task.n_classes is None and not traits.categorical:
+    if rows <= 256 and options.n_classes is None and not traits.categorical:
         # Many small regression trees, as in a study, spend most of their time in tiny nodes.
         return [MEDIUM, SMALL, 16, 8, 4, 2]
     large = [LARGE] if rows > 4 * LARGE and not traits.categorical else []
@@ -125,21 +128,27 @@ def _ceilings(rows: int, pool: int, task: Task) -> list[int]:
 
 
 def _stage(
-    floor: int, ceiling: int, largest: int, features: int, pool: int, task: Task, platform: str
+    floor: int,
+    ceiling: int,
+    largest: int,
+    features: int,
+    pool: int,
+    options: Options,
+    platform: str,
 ) -> Stage:
     """The stage for nodes within these bounds, none of which has more rows than `largest`."""
-    small, resolution = ceiling <= SMALL, task.max_bins or 256
+    small, resolution = ceiling <= SMALL, options.max_bins or 256
     if small:
         typical, resolution = ceiling, SMALL
     elif floor < MEDIUM:
         # Classes soon end in pure nodes, so fewer of theirs are near the floor.
-        typical = 128 if (largest > 256 or task.n_classes) and floor >= SMALL else 64
+        typical = 128 if (largest > 256 or options.n_classes) and floor >= SMALL else 64
         resolution = min(resolution, MEDIUM_BINS)
     else:
         typical = 2 * floor
     width = min(typical, SMALL)
-    search, bins = _search(task, width if small else None, resolution)
-    tail_bins = bins // 4 if search is Search.RANGE and _key_count(task) > bins else 0
+    search, bins = _search(options, width if small else None, resolution)
+    tail_bins = bins // 4 if search is Search.RANGE and _key_count(options) > bins else 0
     bins += tail_bins
 
     # A CPU step stays in cache. A GPU step must outlast the launch of its hundred kernels.
@@ -147,9 +156,9 @@ def _stage(
     # Room for a few of the largest nodes keeps a step full. One must fit, or it would never go.
     step = max(step, 4 * largest if largest <= MEDIUM else 2 * min(largest, LARGE))
     step = max(min(step, bucket(pool, 2 * SMALL)), largest)
-    planes = 3 if search is Search.PAIRS_BY_CLASS else task.n_classes or 2
+    planes = 3 if search is Search.PAIRS_BY_CLASS else options.n_classes or 2
     per_node = planes * (typical if search is Search.SORT else bins)
-    per_node += 0 if small else task.traits.category_levels // 2
+    per_node += 0 if small else options.traits.category_levels // 2
     nodes = max(min(step // typical, cells // per_node), 2)
     tiles = max(-(-largest // width), nodes * typical // width)
     if tiles > 512 and not small:
@@ -157,9 +166,9 @@ def _stage(
     if search is Search.SORT:  # A node, a key and a lane must fit one word.
         nodes = min(nodes, 2**32 // bucket(tiles * width))
 
-    precise = task.max_bins is None or floor >= MEDIUM
+    precise = options.max_bins is None or floor >= MEDIUM
     # Scores of classes tie alike in small and medium nodes, so that one stage can take both.
-    ties = min(task.max_bins or 256, MEDIUM_BINS) if small and task.n_classes else resolution
+    ties = min(options.max_bins or 256, MEDIUM_BINS) if small and options.n_classes else resolution
     # Looking for a feature that varies pays where all of a node's draws may well be constant.
     many = 16 if pool <= _SMALL_JOB else 1 if small else 32
     return Stage(
@@ -173,30 +182,30 @@ def _stage(
         tail_bins=tail_bins,
         precise=precise,
         tie_bits=max((ties + ties // 4 - 1).bit_length(), 6),
-        word_bits=30 if not precise and (small or task.traits.counts) else 62,
-        skips=task.traits.ties and floor < MEDIUM and features > many,
+        word_bits=30 if not precise and (small or options.traits.counts) else 62,
+        skips=options.traits.ties and floor < MEDIUM and features > many,
     )
 
 
-def _search(task: Task, width: int | None, resolution: int) -> tuple[Search, int]:
+def _search(options: Options, width: int | None, resolution: int) -> tuple[Search, int]:
     """The cheapest search that tries the thresholds it should. `width` is that of a small node."""
-    traits, keys = task.traits, _key_count(task)
+    traits, keys = options.traits, _key_count(options)
     if width is not None:
-        by_class = traits.counts and task.criterion.terms and task.max_bins is not None
-        if by_class and (task.n_classes or 0) > 4:
+        by_class = traits.counts and options.criterion.terms and options.max_bins is not None
+        if by_class and (options.n_classes or 0) > 4:
             return Search.PAIRS_BY_CLASS, width
-        cheaper = keys <= width and (task.n_classes or 2) * width > 8 * keys
+        cheaper = keys <= width and (options.n_classes or 2) * width > 8 * keys
         return (Search.RANK, keys) if cheaper and not traits.missing else (Search.PAIRS, width)
     if keys <= resolution:
         return Search.RANGE if traits.missing else Search.RANK, keys
-    return (Search.SORT, SMALL) if task.max_bins is None else (Search.RANGE, resolution)
+    return (Search.SORT, SMALL) if options.max_bins is None else (Search.RANGE, resolution)
 
 
-def _key_count(task: Task) -> int:
+def _key_count(options: Options) -> int:
     """A bound on the number of different keys that rows are ordered by."""
-    if task.random_thresholds:
-        return 4 if task.traits.missing else 2
-    return 2**31 if task.traits.category_levels else task.traits.levels
+    if options.random_thresholds:
+        return 4 if options.traits.missing else 2
+    return 2**31 if options.traits.category_levels else options.traits.levels
 
 
 def pool_size(rows: int, trees: int, outputs: int, platform: str) -> int:

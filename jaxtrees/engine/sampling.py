@@ -9,7 +9,7 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int, Key, Shaped, UInt32
 
 from jaxtrees.base.context import wide_types
-from jaxtrees.base.ops import add_at, below, iota, mix, once, take
+from jaxtrees.base.ops import add_at, barrier, below, iota, mix, take
 
 #: `(key, y) -> counts`: how often each row enters the tree.
 Sampler = Callable[[Key[Array, ""], Shaped[Array, " rows"]], Shaped[Array, " rows"]]
@@ -54,7 +54,7 @@ class Resample:
         """
         rows = jnp.int32(rows)
         size = rows if self.size is None else jnp.int32(self.size)
-        tree = once(lax.div(iota(cells), rows))
+        tree = barrier(lax.div(iota(cells), rows))
         first = tree * rows
         turn, own = iota(cells) - first, jnp.minimum(tree, len(keys) - 1)
 

@@ -9,20 +9,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxtrees.base.arguments import as_share, is_traced, non_negative, whole
+from jaxtrees.base.arguments import as_int, as_share, is_traced, non_negative
 from jaxtrees.base.context import standard_rules
 from jaxtrees.base.user_code import UserFunction, behaviour
 from jaxtrees.engine import criteria
 from jaxtrees.engine.criteria import Criterion, Impurity, ImpurityScore
-from jaxtrees.engine.inputs import Limits, Task
+from jaxtrees.engine.inputs import Limits, Options
 from jaxtrees.engine.plan import MAX_BINS, MAX_CLASSES, MAX_EXACT_CELLS, MAX_ROWS
 from jaxtrees.engine.sampling import Resample, Sampler
 
 
-class Recipe(NamedTuple):
+class ResolvedSettings(NamedTuple):
     """Settings resolved for one shape of data."""
 
-    task: Task
+    options: Options
     #: One entry, shared by all trees.
     limits: Limits
     #: A pytree, so that it can be passed to a kernel.
@@ -52,13 +52,13 @@ class TreeSettings:
     max_samples: int | float | None = None
     sampler: Sampler | None = None
 
-    def resolve(self, rows: int, features: int, n_classes: int | None) -> Recipe:
+    def resolve(self, rows: int, features: int, n_classes: int | None) -> ResolvedSettings:
         """Raise a ValueError that names the first setting that is wrong for such data."""
         check_size(rows, features, n_classes)
-        depth = MAX_ROWS if self.max_depth is None else whole("max_depth", self.max_depth, 1)
+        depth = MAX_ROWS if self.max_depth is None else as_int("max_depth", self.max_depth, 1)
         leaves = self.max_leaf_nodes
         if leaves is not None:
-            depth = min(depth, whole("max_leaf_nodes", leaves, 2) - 1)
+            depth = min(depth, as_int("max_leaf_nodes", leaves, 2) - 1)
         share = non_negative("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0.5)
         limits = Limits(
             _entry(_max_features(self.max_features, features), np.int32),
@@ -70,19 +70,19 @@ class TreeSettings:
             _feature_weights(self.feature_weights, features),
         )
         alpha = non_negative("ccp_alpha", self.ccp_alpha)
-        task, sampler = self._task(rows, n_classes), self._sampler(rows, n_classes)
-        return Recipe(task, limits, sampler, leaves, alpha)
+        options, sampler = self._task(rows, n_classes), self._sampler(rows, n_classes)
+        return ResolvedSettings(options, limits, sampler, leaves, alpha)
 
-    def _task(self, rows: int, n_classes: int | None) -> Task:
+    def _task(self, rows: int, n_classes: int | None) -> Options:
         if self.splitter not in ("best", "random"):
             raise ValueError(f"splitter must be 'best' or 'random', not {self.splitter!r}.")
-        bins = None if self.max_bins is None else whole("max_bins", self.max_bins, 4, MAX_BINS)
+        bins = None if self.max_bins is None else as_int("max_bins", self.max_bins, 4, MAX_BINS)
         if bins is None and rows * (n_classes or 1) > MAX_EXACT_CELLS:
             raise ValueError(
                 f"Exact search is limited to {MAX_EXACT_CELLS:,} rows times classes, and there are "
                 f"{rows:,} rows and {n_classes} classes. Set max_bins, for example to 256."
             )
-        return Task(
+        return Options(
             _criterion(self.criterion, n_classes), n_classes, bins, self.splitter == "random"
         )
 
@@ -93,7 +93,7 @@ class TreeSettings:
             size, share = self.max_samples, as_share("max_samples", self.max_samples)
             if size is not None:
                 size = (
-                    whole("max_samples", size, 1, rows)
+                    as_int("max_samples", size, 1, rows)
                     if share is None
                     else max(int(share * rows), 1)
                 )
@@ -114,7 +114,7 @@ def check_size(rows: int, features: int, n_classes: int | None) -> None:
         raise ValueError(f"X is empty: it has {rows} rows and {features} features.")
     if rows > MAX_ROWS:
         raise ValueError(f"X has {rows:,} rows, and the limit is {MAX_ROWS:,}.")
-    if n_classes is not None and whole("n_classes", n_classes, 1) > MAX_CLASSES:
+    if n_classes is not None and as_int("n_classes", n_classes, 1) > MAX_CLASSES:
         raise ValueError(
             f"y has {n_classes:,} classes, and the limit is {MAX_CLASSES:,}. "
             "If it holds measurements, use regression."
@@ -129,7 +129,7 @@ def _entry(value: Any, dtype: type) -> Any:
 
 def _row_count(name: str, value: Any, least: int, rows: int) -> int:
     share = as_share(name, value)
-    return whole(name, value, least) if share is None else max(math.ceil(share * rows), least)
+    return as_int(name, value, least) if share is None else max(math.ceil(share * rows), least)
 
 
 def _max_features(value: Any, features: int) -> int:
@@ -141,7 +141,7 @@ def _max_features(value: Any, features: int) -> int:
         return max(int(getattr(math, value)(features)), 1)
     share = as_share("max_features", value)
     if share is None:
-        return whole("max_features", value, 1, features)
+        return as_int("max_features", value, 1, features)
     return max(int(share * features), 1)
 
 

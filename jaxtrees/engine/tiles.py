@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int, Shaped
 
-from jaxtrees.base.ops import iota, once, prefix_sum, put, take
+from jaxtrees.base.ops import barrier, iota, prefix_sum, put, take
 from jaxtrees.engine.plan import Stage
 
 
@@ -33,7 +33,7 @@ class Tiles:
         starts = jnp.where(count > 0, ends - spans, stage.tiles)
         opens = put(jnp.zeros(stage.tiles, jnp.int32), starts, jnp.int32(1))
         owner = prefix_sum(opens) - 1
-        return cls(stage, *once((count, owner, take(starts, owner))))
+        return cls(stage, *barrier((count, owner, take(starts, owner))))
 
     @property
     def place(self) -> Int[Array, "width tiles"]:
@@ -49,19 +49,19 @@ class Tiles:
     def spread(self, x: Shaped[Array, "*batch nodes"]) -> Shaped[Array, "*batch 1 tiles"]:
         """Give each row its node's value."""
         if not self.stage.single_tile:
-            x = once(take(x.T, self.owner).T)
+            x = barrier(take(x.T, self.owner).T)
         return lax.expand_dims(x, (x.ndim - 1,))
 
     def max(self, x: Shaped[Array, "*batch width tiles"]) -> Shaped[Array, "*batch nodes"]:
         """The largest value in each node."""
-        x = once(x.max(-2))
+        x = barrier(x.max(-2))
         if self.stage.single_tile:
             return x
         return jax.ops.segment_max(x.T, self.owner, self.stage.nodes, mode="promise_in_bounds").T
 
     def sum(self, x: Int[Array, "*batch width tiles"]) -> Int[Array, "*batch nodes"]:
         """The sum over each node."""
-        x = once(x.sum(-2, dtype=x.dtype))
+        x = barrier(x.sum(-2, dtype=x.dtype))
         if self.stage.single_tile:
             return x
         return jax.ops.segment_sum(x.T, self.owner, self.stage.nodes, mode="promise_in_bounds").T
@@ -71,10 +71,10 @@ class Tiles:
     ) -> tuple[Int[Array, "width tiles"], Int[Array, " nodes"]]:
         """How many earlier rows of its node are flagged, for each row; and each node's total."""
         bit = jnp.uint32(1) << lax.iota(jnp.uint32, self.stage.width)[:, None]
-        mask = once(jnp.where(flag, bit, 0).sum(0, dtype=jnp.uint32))[None]
+        mask = barrier(jnp.where(flag, bit, 0).sum(0, dtype=jnp.uint32))[None]
         before = lax.population_count(mask & (bit - 1)).astype(jnp.int32)
         in_tile = lax.population_count(mask).astype(jnp.int32)
         if not self.stage.single_tile:
             earlier = prefix_sum(in_tile[0]) - in_tile[0]
-            before += once(earlier - take(earlier, self.first))[None]
+            before += barrier(earlier - take(earlier, self.first))[None]
         return before, self.sum(in_tile)

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxtrees.base.ops import count_of, iota, once, put, running_count, take, to_ordinal
-from jaxtrees.engine.level_sets import Lists, Masks
+from jaxtrees.base.ops import barrier, count_of, iota, put, running_count, take, to_ordinal
+from jaxtrees.engine.split.level_sets import Lists, Masks
 from jaxtrees.engine.tree import Tree
 
 #: Levels descended between two checks for whether every row has arrived.
@@ -96,13 +96,13 @@ class Stack:
         def walk(state: _Lanes) -> _Lanes:
             free = state.link < 0
             handed = state.taken + running_count(free)
-            pair = once(jnp.where(free, jnp.minimum(handed - 1, pairs), state.pair))
-            own = once(lax.div(jnp.minimum(pair, pairs - 1), rows))
+            pair = barrier(jnp.where(free, jnp.minimum(handed - 1, pairs), state.pair))
+            own = barrier(lax.div(jnp.minimum(pair, pairs - 1), rows))
             link = jnp.where(free & (pair < pairs), take(roots, own), state.link)
-            start, row = once((take(starts, own), jnp.minimum(pair, pairs - 1) - own * rows))
+            start, row = barrier((take(starts, own), jnp.minimum(pair, pairs - 1) - own * rows))
             taken = jnp.minimum(handed[-1], pairs)
             enough = jnp.where(taken < pairs, int(_BUSY * lanes), 0)
-            step = partial(self._step, X.ravel(), start, once(row * width))
+            step = partial(self._step, X.ravel(), start, barrier(row * width))
             link = lax.while_loop(lambda link: count_of(link > 0) > enough, step, link)
             cell = jnp.where(pair < pairs, own * len(X) + row, cells)
             return _Lanes(pair, link, taken, put(state.leaves, cell, start + ~link))
@@ -133,9 +133,9 @@ class Stack:
         """Go down `_STRIDE` levels. A lane that has reached a leaf stays there."""
         for _ in range(1 if isinstance(self.sets, Lists) else _STRIDE):
             slot = start + jnp.maximum(link, 0)
-            x = take(X, once(row_start + take(self.slots.feature, slot)))
-            branch = once(2 * slot + self.goes_right(slot, x))
-            link = once(jnp.where(link > 0, take(self.slots.children.ravel(), branch), link))
+            x = take(X, barrier(row_start + take(self.slots.feature, slot)))
+            branch = barrier(2 * slot + self.goes_right(slot, x))
+            link = barrier(jnp.where(link > 0, take(self.slots.children.ravel(), branch), link))
         return link
 
     def _group(self, block: Block, lanes: int) -> int:

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from jaxtrees.base.kernels import kernel
 from jaxtrees.base.read_only import read_only
 from jaxtrees.base.runtime import platform
+from jaxtrees.batching.boosting import as_forest, boosting_data, general_shape, in_calls, own_shape
 from jaxtrees.batching.predictor import Predictor, join
-from jaxtrees.batching.rounds import as_forest, boosting_data, general_shape, in_calls, own_shape
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.boosting.adaptive import AdaBooster, margins, probabilities, reweigh
 from jaxtrees.boosting.settings import Rate, learning_rates
@@ -68,20 +68,20 @@ class AdaBoostClassifier(Classifying):
         rates = learning_rates(self.learning_rate, self.n_estimators)
         data = self._learn(X, y, sample_weight, self.categorical_features)
         data = data._replace(X=_without_rare_levels(data, self.schema_.levels))
-        task, limits, *_ = TreeSettings(**self._tree_parameters()).resolve(
+        options, limits, *_ = TreeSettings(**self._tree_parameters()).resolve(
             len(data.X), data.X.shape[1], data.n_classes
         )
         sets = TrainingSets.rank(
             data.X[None], data.y[None], self._threads, levels=self.schema_.levels
         )
-        booster = AdaBooster(sets.specialise(task), int(limits.max_depth[0]), platform())
+        booster = AdaBooster(sets.specialise(options), int(limits.max_depth[0]), platform())
         shape = own_shape(sets)
-        binning = booster.task if booster.is_shallow(shape.rows) else None
+        binning = booster.options if booster.is_depthwise(shape.rows) else None
         # Exact search pays for every row of padding, so only the smallest tables share programs.
         if binning and (shared := general_shape(sets, _SHARED_ROWS)):
-            general = replace(booster, task=replace(task, traits=shared.traits))
-            if general.is_shallow(shared.rows):
-                booster, shape, binning = general, shared, general.task
+            general = replace(booster, options=replace(options, traits=shared.traits))
+            if general.is_depthwise(shared.rows):
+                booster, shape, binning = general, shared, general.options
         weight = data.weight / data.weight.max()
         rows = boosting_data(sets, shape, data.X, weight, self._seed(), binning, booster.depth)
         forests: list[Any] = []

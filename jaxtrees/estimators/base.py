@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.base.deferred import is_pandas
 from jaxtrees.base.runtime import thread_count
 from jaxtrees.batching.predictor import Predictor
@@ -151,7 +151,7 @@ class TableModel(BaseEstimator):
     def _seed(self) -> int:
         state = getattr(self, "random_state", 0)
         if isinstance(state, int | np.integer):
-            return whole("random_state", state, 0, 2**32 - 1)
+            return as_int("random_state", state, 0, 2**32 - 1)
         return int(check_random_state(state).randint(2**32, dtype=np.uint32))
 
 

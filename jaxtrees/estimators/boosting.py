@@ -14,8 +14,8 @@ from jaxtrees.base.arguments import non_negative
 from jaxtrees.base.kernels import kernel
 from jaxtrees.base.read_only import read_only
 from jaxtrees.base.runtime import padded, to_device
+from jaxtrees.batching.boosting import as_forest, boosting_data, in_calls, own_shape, suited
 from jaxtrees.batching.predictor import Predictor, join
-from jaxtrees.batching.rounds import as_forest, boosting_data, in_calls, own_shape, suited
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.boosting.gradient import Booster
 from jaxtrees.boosting.losses import RowLoss, respond
@@ -107,7 +107,7 @@ class _GradientBoosting(TableModel):
         tuning = tuning._replace(outputs=outputs)
         with suited(booster, sets, len(rates)) as (booster, shape):
             rows = boosting_data(
-                sets, shape, data.X, weight * ~held, seed, booster.task, booster.depth
+                sets, shape, data.X, weight * ~held, seed, booster.options, booster.depth
             )
             validation: Any = to_device(padded(weight * held, shape.rows)) if held.any() else None
             first, results = _start(booster, rows, validation, tuning), []

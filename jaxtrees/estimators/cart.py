@@ -12,8 +12,8 @@ from sklearn.utils import Bunch
 from jaxtrees.base.read_only import Members
 from jaxtrees.engine.criteria import Criterion, Impurity
 from jaxtrees.estimators.base import Classifying, Regressing, all_or_nothing
+from jaxtrees.estimators.binary_trees import BinaryTreeModel
 from jaxtrees.estimators.export import to_sklearn
-from jaxtrees.estimators.grown import GrownModel
 from jaxtrees.estimators.single import PredictiveTree
 from jaxtrees.trees.convert import to_nodes
 from jaxtrees.trees.gains import impurities, split_gains
@@ -22,7 +22,7 @@ from jaxtrees.trees.pruning import weakest_links
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class _DecisionTree(GrownModel, PredictiveTree):
+class _DecisionTree(BinaryTreeModel, PredictiveTree):
     splitter: str = "best"
     max_features: int | float | str | None = None
     max_bins: int | None = None

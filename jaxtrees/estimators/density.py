@@ -9,7 +9,7 @@ from jaxtyping import Float
 from sklearn.base import DensityMixin
 from sklearn.utils import Tags
 
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.engine.settings import check_size
 from jaxtrees.estimators.base import Matrix, all_or_nothing
 from jaxtrees.estimators.single import SingleTree
@@ -47,11 +47,11 @@ class DensityTree(DensityMixin, SingleTree):
                     f"Column {column.name!r} spans {high - low} in {len(X)} sample(s), "
                     "so it has no density."
                 )
-        depth = math.inf if self.max_depth is None else whole("max_depth", self.max_depth, 1)
+        depth = math.inf if self.max_depth is None else as_int("max_depth", self.max_depth, 1)
         least = (
             max(math.isqrt(len(X)), 5) if self.min_samples_leaf is None else self.min_samples_leaf
         )
-        self._keep(grow_density(X, depth, whole("min_samples_leaf", least, 1)), len(X))
+        self._keep(grow_density(X, depth, as_int("min_samples_leaf", least, 1)), len(X))
         return self
 
     def score_samples(self, X: Any) -> Float[np.ndarray, " rows"]:

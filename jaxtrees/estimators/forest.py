@@ -15,22 +15,22 @@ from sklearn.utils.validation import check_is_fitted
 from jaxtrees.analysis import bags
 from jaxtrees.analysis.oob import accumulate
 from jaxtrees.analysis.prefixes import prefix_means
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.base.runtime import map_threads
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.engine.criteria import Criterion, Impurity
 from jaxtrees.engine.sampling import Sampler
 from jaxtrees.estimators.base import Classifying, Regressing, Training, all_or_nothing
+from jaxtrees.estimators.binary_trees import BinaryTreeModel
 from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor, views
 from jaxtrees.estimators.export import to_sklearn
-from jaxtrees.estimators.grown import GrownModel
 from jaxtrees.estimators.targets import normalise
 from jaxtrees.trees.convert import to_nodes
 from jaxtrees.trees.gains import importances
 
 
 @dataclass(repr=False, eq=False)
-class BaseForest(GrownModel):
+class BaseForest(BinaryTreeModel):
     """The mean of many trees."""
 
     splitter: ClassVar[str] = "best"
@@ -47,7 +47,7 @@ class BaseForest(GrownModel):
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees on a table `[rows, features]` and one target per row."""
-        trees = whole("n_estimators", self.n_estimators, 1)
+        trees = as_int("n_estimators", self.n_estimators, 1)
         if not (isinstance(self.oob_score, bool | np.bool_) or callable(self.oob_score)):
             raise ValueError(f"oob_score must be True, False or a metric, not {self.oob_score!r}.")
         self.votes_hard()  # A wrong `voting` fails now, not at the first prediction.
@@ -55,12 +55,12 @@ class BaseForest(GrownModel):
         grower = self._grower(data, trees, seed, together=32)
         weight, rows = normalise(data.weight), len(np.asarray(y))
         if self.oob_score:
-            bags.check_leaves_rows_out(grower.recipe.sampler, len(data.y))
-            sampler = bags.scoring_every_row(grower.recipe.sampler, weight)
-            grower = replace(grower, recipe=grower.recipe._replace(sampler=sampler))
+            bags.check_leaves_rows_out(grower.resolved.sampler, len(data.y))
+            sampler = bags.scoring_every_row(grower.resolved.sampler, weight)
+            grower = replace(grower, resolved=grower.resolved._replace(sampler=sampler))
         self._grow(grower)
         self.bags_ = bags.record(
-            grower.recipe.sampler, seed, data.X, data.y, weight, data.position, rows
+            grower.resolved.sampler, seed, data.X, data.y, weight, data.position, rows
         )
         if self.oob_score:
             self._score_out_of_bag(bags.Bags.of(self, X, y), data)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from jaxtrees.base.arguments import non_negative, whole
+from jaxtrees.base.arguments import as_int, non_negative
 from jaxtrees.batching.multiway import MultiwayGrower
 from jaxtrees.engine.criteria import CLASSIFICATION, Criterion
 from jaxtrees.engine.settings import check_size
@@ -28,8 +28,8 @@ class _Multiway(PredictiveTree, Classifying):
 
     def _nodes(self, data: Training, min_samples_leaf: int, c45: bool) -> Nodes:
         check_size(len(data.X), data.X.shape[1], data.n_classes)
-        depth = math.inf if self.max_depth is None else whole("max_depth", self.max_depth, 1)
-        weight, least = normalise(data.weight), whole("min_samples_leaf", min_samples_leaf, 1)
+        depth = math.inf if self.max_depth is None else as_int("max_depth", self.max_depth, 1)
+        weight, least = normalise(data.weight), as_int("min_samples_leaf", min_samples_leaf, 1)
         weight = np.ones(len(data.y)) if weight is None else weight
         return MultiwayGrower(
             data.X, data.y, weight, self.n_classes_, self.schema_.levels, depth, least, c45

@@ -12,7 +12,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.columns import Schema
 from jaxtrees.information.features import Features, code_target
 from jaxtrees.information.selection import check_method, select
@@ -51,8 +51,8 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Score the columns and choose among them."""
         check_method("method", self.method)
-        shuffles = whole("n_permutations", self.n_permutations, 2)
-        k = None if isinstance(self.k, str) and self.k == "all" else whole("k", self.k, 1)
+        shuffles = as_int("n_permutations", self.n_permutations, 2)
+        k = None if isinstance(self.k, str) and self.k == "all" else as_int("k", self.k, 1)
         features = Features.of(X, self.discrete_features, self.n_jobs)
         validate_data(self, X, y, skip_check_array=True)
         self.n_features_in_ = width = features.matrix.shape[1]

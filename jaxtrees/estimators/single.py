@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.engine.criteria import Criterion
 from jaxtrees.estimators.base import TableModel
@@ -130,4 +130,4 @@ class PredictiveTree(SingleTree):
 
 
 def _depth(max_depth: int | None) -> int | None:
-    return None if max_depth is None else whole("max_depth", max_depth, 0)
+    return None if max_depth is None else as_int("max_depth", max_depth, 0)

@@ -14,7 +14,7 @@ from jaxtrees.base.context import standard_rules, wide_types
 from jaxtrees.base.ops import iota
 from jaxtrees.base.runtime import platform
 from jaxtrees.boosting.adaptive import AdaBooster
-from jaxtrees.boosting.gradient import Booster, Tuning
+from jaxtrees.boosting.gradient import Booster, Hyperparameters
 from jaxtrees.boosting.rounds import Data
 from jaxtrees.boosting.settings import (
     BoostingSettings,
@@ -23,7 +23,7 @@ from jaxtrees.boosting.settings import (
     check_targets,
     learning_rates,
 )
-from jaxtrees.engine.fixed_bins import bin_table
+from jaxtrees.engine.depthwise.bins import bin_table
 from jaxtrees.engine.inputs import Limits, Table, Traits
 from jaxtrees.engine.sampling import seed_of
 from jaxtrees.engine.settings import TreeSettings
@@ -120,9 +120,11 @@ def fit_adaboost(
     } & set(params):
         raise ValueError(f"AdaBoost does not take {sorted(refused)[0]}.")
     params = {"max_depth": 1, "max_bins": None} | params
-    task, limits, *_ = TreeSettings(**params).resolve(len(X), X.shape[1], n_classes)
+    options, limits, *_ = TreeSettings(**params).resolve(len(X), X.shape[1], n_classes)
     depth = len(X) if is_traced(limits.max_depth) else int(limits.max_depth[0])
-    booster = AdaBooster(replace(task, traits=Traits(missing=may_be_missing(X))), depth, platform())
+    booster = AdaBooster(
+        replace(options, traits=Traits(missing=may_be_missing(X))), depth, platform()
+    )
     y, weight = as_targets(y, len(X), n_classes), as_weights("sample_weight", sample_weight, len(X))
     return _compiled(_adaboost, booster)(
         key, X, y, weight, limits, learning_rates(learning_rate, n_estimators)
@@ -179,12 +181,12 @@ def _boost(
     y: Array,
     weight: Array,
     held: Array | None,
-    tuning: Tuning,
+    tuning: Hyperparameters,
     rates: Array,
 ) -> Boosted:
     y, weight, held, tuning, rates = _widen((y, weight, held, tuning, rates))
     table: Table = table_of(X, y)
-    data = Data(table, X.T, weight, seed_of(key), bin_table(table, X.T, weight, booster.task))
+    data = Data(table, X.T, weight, seed_of(key), bin_table(table, X.T, weight, booster.options))
     first = booster.start(data, held, tuning)
     state, rounds = booster.run(data, held, tuning, first, rates, len(rates))
     kept = jnp.where(tuning.patience < 2**30, state.best_rounds, state.rounds)
@@ -215,7 +217,9 @@ def _adaboost(
     booster: AdaBooster, key: Array, X: Array, y: Array, weight: Array, limits: Limits, rates: Array
 ) -> AdaBoosted:
     table = table_of(X, y)
-    binned = bin_table(table, X.T, weight, booster.task) if booster.is_shallow(len(X)) else None
+    binned = (
+        bin_table(table, X.T, weight, booster.options) if booster.is_depthwise(len(X)) else None
+    )
     data = Data(table, X.T, _widen(weight), seed_of(key), binned)
     state, rounds = booster.run(data, limits, booster.start(data), _widen(rates), len(rates))
     ran = (iota(len(rates)) < state.rounds)[:, None, None]

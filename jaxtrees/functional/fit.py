@@ -8,12 +8,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Key, Shaped
 
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.base.context import standard_rules
 from jaxtrees.base.ranking import rank_on_device
 from jaxtrees.base.runtime import platform
-from jaxtrees.engine.inputs import Limits, Roots, Table, Task, Traits
-from jaxtrees.engine.pooled import Job, pooled_grower
+from jaxtrees.engine.inputs import Limits, Options, Roots, Table, Traits
+from jaxtrees.engine.pool.vmap_rule import Job, pooled_grower
 from jaxtrees.engine.sampling import Sampler, counts_of, gives_counts, seed_of
 from jaxtrees.engine.settings import TreeSettings
 from jaxtrees.engine.shuffles import shuffles
@@ -54,7 +54,7 @@ def fit_forest(
     `max_features="sqrt"`.
     """
     params = {"bootstrap": True, "max_features": None if n_classes is None else "sqrt"} | params
-    return _fit(key, X, y, whole("n_estimators", n_estimators, 1), n_classes, params)
+    return _fit(key, X, y, as_int("n_estimators", n_estimators, 1), n_classes, params)
 
 
 @standard_rules()
@@ -67,18 +67,18 @@ def _fit(
     params: dict[str, Any],
 ) -> Tree:
     X = as_features(X)
-    recipe = TreeSettings(**params).resolve(len(X), X.shape[1], n_classes)
-    if recipe.max_leaf_nodes or recipe.ccp_alpha:
+    resolved = TreeSettings(**params).resolve(len(X), X.shape[1], n_classes)
+    if resolved.max_leaf_nodes or resolved.ccp_alpha:
         raise ValueError(
             "max_leaf_nodes and ccp_alpha prune on the host, so they need an estimator."
         )
     y = as_targets(y, len(X), n_classes)
-    traits = Traits(missing=may_be_missing(X), counts=gives_counts(recipe.sampler))
-    task = replace(recipe.task, traits=traits)
-    return _fit_checked(key, X, y, recipe.limits, recipe.sampler, trees, task, platform())
+    traits = Traits(missing=may_be_missing(X), counts=gives_counts(resolved.sampler))
+    options = replace(resolved.options, traits=traits)
+    return _fit_checked(key, X, y, resolved.limits, resolved.sampler, trees, options, platform())
 
 
-@partial(jax.jit, static_argnames=("trees", "task", "platform"))
+@partial(jax.jit, static_argnames=("trees", "options", "platform"))
 def _fit_checked(
     key: Key[Array, ""] | Array,
     X: Float[Array, "rows features"],
@@ -86,14 +86,14 @@ def _fit_checked(
     limits: Limits,
     sampler: Sampler,
     trees: int | None,
-    task: Task,
+    options: Options,
     platform: str,
 ) -> Tree:
     keys = key[None] if trees is None else jax.random.split(key, trees)
     weight = jax.vmap(lambda key: counts_of(sampler, key, y))(keys)
     first = jnp.zeros(len(keys), jnp.int32)
     roots = Roots(jax.vmap(seed_of)(keys), first, first)
-    stack, _ = pooled_grower(task, platform)(Job(table_of(X, y), weight, roots, limits))
+    stack, _ = pooled_grower(options, platform)(Job(table_of(X, y), weight, roots, limits))
     return jax.tree.map(lambda a: a[0], stack) if trees is None else stack
 
 

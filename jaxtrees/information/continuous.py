@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.base.context import wide_types
 from jaxtrees.information import checks, tables
 from jaxtrees.information.binning import bin_count, bin_starts, discretize
@@ -78,7 +78,7 @@ def _checked(x: Any, method: str, bins: int | None) -> Values:
     if method not in _METHODS:
         raise ValueError(f"method must be one of {list(_METHODS)}, not {method!r}.")
     if bins is not None:
-        whole("bins", bins, 2)
+        as_int("bins", bins, 2)
         if method != "histogram":
             raise ValueError(f"bins applies to method='histogram', not to {method!r}.")
     return checks.numbers("x", as_series("x", x))

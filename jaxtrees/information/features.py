@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Real
 
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.base.runtime import map_threads, thread_count
 from jaxtrees.columns.schema import Schema, as_table
 from jaxtrees.information import checks
@@ -53,7 +53,7 @@ class Features:
 
     def coded(self, bins: int, few: int | None = None) -> list[Coded]:
         """Each column's codes. `few` is the most values that discrete whole numbers may take."""
-        bins = whole("bins", bins, 2)
+        bins = as_int("bins", bins, 2)
         most = max(FEW_VALUES, math.isqrt(len(self))) if few is None else few
 
         def code_block(first: int) -> list[Coded]:

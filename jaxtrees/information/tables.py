@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxtrees.base.arguments import is_traced, whole
+from jaxtrees.base.arguments import as_int, is_traced
 from jaxtrees.base.context import standard_rules
 from jaxtrees.information import checks, impurity
 from jaxtrees.information.checks import per_bit
@@ -70,7 +70,7 @@ def conditional_entropy(joint: Any, *, value: Any = None, base: float = 2) -> Ba
     if value is None:
         return entropies(table).remaining * per_bit(base)
     if not is_traced(value):
-        whole("value", value, 0, table.shape[-2] - 1)
+        as_int("value", value, 0, table.shape[-2] - 1)
     row = jnp.take(table, value, axis=-2, mode="fill")
     return bits(_checked(f"Row {value} of joint", row, 1)) * per_bit(base)
 

@@ -9,12 +9,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from jaxtrees.evaluation.metrics import METRICS
 from jaxtrees.report.curves import Plot, draw, points_of
 from jaxtrees.report.pairing import differences, mean_ranks, named, over_folds
 from jaxtrees.report.panels import caption
 from jaxtrees.report.records import Results
 from jaxtrees.report.style import colours, is_numeric
-from jaxtrees.studies.metrics import METRICS
 
 _INTERVAL = "95% interval, corrected for any overlap of folds"
 #: Beyond this, a panel of pairs would be too long to read.

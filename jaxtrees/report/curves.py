@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from jaxtrees.base.deferred import mpl_figure
+from jaxtrees.evaluation.estimates import Estimate
 from jaxtrees.report.pairing import interval, margin, over_folds
 from jaxtrees.report.style import colours, is_numeric, short
-from jaxtrees.studies.estimates import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jaxtrees.evaluation.estimates import Estimate
 from jaxtrees.report.pairing import interval, is_generated
 from jaxtrees.report.records import Record, Results
 from jaxtrees.report.style import data_caption, label
-from jaxtrees.studies.estimates import Estimate
 
 #: Jobs that differ in one of these keys have no rounds or folds in common.
 _PROBLEM = ("data", "data.path", "data.sheet", "data.target", "data.task", "study.folds")

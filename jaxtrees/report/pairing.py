@@ -8,10 +8,10 @@ import scipy
 from jaxtyping import Float
 
 from jaxtrees.datasets.generators import PROBLEMS
+from jaxtrees.evaluation.estimates import Estimate
+from jaxtrees.evaluation.metrics import METRICS
 from jaxtrees.report.records import Results
 from jaxtrees.report.style import data_caption, label
-from jaxtrees.studies.estimates import Estimate
-from jaxtrees.studies.metrics import METRICS
 
 #: Keys that change a model's answers or speed, but not the splits or how they are scored.
 _CONTENDING = (

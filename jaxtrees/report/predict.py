@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from jaxtrees.evaluation.metrics import METRICS
 from jaxtrees.report.records import Results
 from jaxtrees.report.style import short
-from jaxtrees.studies.metrics import METRICS
 
 
 def summary(results: Results) -> pd.DataFrame:

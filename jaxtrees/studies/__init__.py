@@ -1,14 +1,14 @@
 """Studies: settings in, result rows out."""
 
+from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.study import Study
 from jaxtrees.studies.compare import CompareStudy
 from jaxtrees.studies.decomposition import DecompositionStudy
 from jaxtrees.studies.diversity import DiversityStudy
 from jaxtrees.studies.fit import FitStudy
 from jaxtrees.studies.importance import ImportanceStudy
-from jaxtrees.studies.models import Model
 from jaxtrees.studies.oob import OutOfBagStudy
 from jaxtrees.studies.predict import PredictStudy
-from jaxtrees.studies.protocol import Study
 from jaxtrees.studies.selection import SelectionStudy
 from jaxtrees.studies.strength import StrengthStudy
 from jaxtrees.studies.uncertainty import UncertaintyStudy

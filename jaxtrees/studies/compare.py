@@ -11,20 +11,20 @@ import pandas as pd
 from jaxtyping import Int
 from sklearn.base import clone
 
-from jaxtrees.base.arguments import non_negative, whole
+from jaxtrees.base.arguments import as_int, non_negative
 from jaxtrees.datasets import Data, File, Generated, Labelled
-from jaxtrees.studies import peers
-from jaxtrees.studies.checks import check_settings
-from jaxtrees.studies.fitting import answer
-from jaxtrees.studies.folds import Folds, Rows
-from jaxtrees.studies.grids import settings_of
-from jaxtrees.studies.judging import answer_in_folds, answer_out_of_bag, check_out_of_bag
-from jaxtrees.studies.metrics import CLASSIFICATION, METRICS, REGRESSION, Answers
-from jaxtrees.studies.models import Model
+from jaxtrees.evaluation import external
+from jaxtrees.evaluation.checks import check_settings
+from jaxtrees.evaluation.fitting import answer
+from jaxtrees.evaluation.folds import Folds, Rows
+from jaxtrees.evaluation.grids import settings_of
+from jaxtrees.evaluation.metrics import CLASSIFICATION, METRICS, REGRESSION, Answers
+from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.splits import Split, Splitter
+from jaxtrees.evaluation.study import Findings, Progress
+from jaxtrees.evaluation.timing import Stopwatch
+from jaxtrees.evaluation.tuning import answer_in_folds, answer_out_of_bag, check_out_of_bag
 from jaxtrees.studies.predict import PREDICTIONS_FILE
-from jaxtrees.studies.protocol import Findings, Progress
-from jaxtrees.studies.splits import Split, Splitter
-from jaxtrees.studies.timing import Stopwatch
 
 
 class _Plan(NamedTuple):
@@ -85,7 +85,7 @@ class CompareStudy:
     def check(self, data: Data, model: Model) -> dict[str, Any]:
         """Raise a ValueError if the study cannot run. Return the model's parameters."""
         plan = self._plan(data, model, 0)
-        return peers.resolve(model, bool(plan.n_classes)).params | plan.estimator.get_params()
+        return external.resolve(model, bool(plan.n_classes)).params | plan.estimator.get_params()
 
     def run(
         self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
@@ -138,20 +138,20 @@ class CompareStudy:
         return Findings(rows, {PREDICTIONS_FILE: pd.concat(predictions)})
 
     def _plan(self, data: Data, model: Model, seed: int) -> _Plan:
-        whole("study.folds", self.folds, 2)
-        whole("study.inner_folds", self.inner_folds, 2)
+        as_int("study.folds", self.folds, 2)
+        as_int("study.inner_folds", self.inner_folds, 2)
         if self.tuning not in ("folds", "oob"):
             raise ValueError(f"study.tuning must be folds or oob, not {self.tuning!r}.")
         if self.tuning == "oob" and (self.groups, self.time) != (None, None):
             raise ValueError("Out-of-bag rows ignore groups and time, so set study.tuning=folds.")
         if not isinstance(self.train_scores, bool):
             raise ValueError(f"study.train_scores is true or false, not {self.train_scores!r}.")
-        if whole("study.repeats", self.repeats, 1) > 1 and self.time is not None:
+        if as_int("study.repeats", self.repeats, 1) > 1 and self.time is not None:
             raise ValueError("Time-ordered folds are always the same, so study.repeats must be 1.")
         table, splitter = self._table(data, seed)
         splits, classify = self._splits(data, splitter), table.classes is not None
-        estimator = peers.resolve(model, classify).build(classify)
-        budget = whole("study.budget", self.budget, 1)
+        estimator = external.resolve(model, classify).build(classify)
+        budget = as_int("study.budget", self.budget, 1)
         settings = settings_of(self.grid, model.name, list(estimator.get_params()), budget, seed)
         tuned = splits if len(settings) > 1 and self.tuning == "folds" else []
         inner = [fold for split in tuned for fold in splitter.folds(split.train, self.inner_folds)]

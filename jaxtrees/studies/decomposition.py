@@ -7,14 +7,14 @@ import numpy as np
 
 from jaxtrees.analysis import decomposition
 from jaxtrees.analysis.decomposition import LOSSES, Decomposition
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.datasets import Data
-from jaxtrees.studies.ensembles import Ensembles, ensembles_of
-from jaxtrees.studies.estimates import Estimate
-from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Findings, Progress
-from jaxtrees.studies.replicates import Points, replicates_of
-from jaxtrees.studies.summaries import Summary
+from jaxtrees.evaluation.ensembles import Ensembles, ensembles_of
+from jaxtrees.evaluation.estimates import Estimate
+from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.replicates import Points, replicates_of
+from jaxtrees.evaluation.study import Findings, Progress
+from jaxtrees.evaluation.summaries import Summary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,5 +74,5 @@ class DecompositionStudy:
 
     def _setup(self, data: Data, model: Model, seed: int) -> Ensembles:
         decomposition.check_smoothing("study.smoothing", self.smoothing)
-        source = replicates_of(data, whole("study.replicates", self.replicates, 4), seed)
+        source = replicates_of(data, as_int("study.replicates", self.replicates, 4), seed)
         return ensembles_of(model.build(source.n_classes is not None), source)

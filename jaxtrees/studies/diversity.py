@@ -6,12 +6,12 @@ from itertools import combinations
 import numpy as np
 
 from jaxtrees import analysis
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.datasets import Data
-from jaxtrees.studies.estimates import Estimate
-from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Findings, Progress
-from jaxtrees.studies.trials import ForestStudy, Trials
+from jaxtrees.evaluation.estimates import Estimate
+from jaxtrees.evaluation.fold_forests import FoldForests, ForestStudy
+from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.study import Findings, Progress
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,17 +26,17 @@ class DiversityStudy(ForestStudy):
         self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
     ) -> Findings:
         """One row per feature, then one per pair of trees."""
-        trials = self._setup(data, model, seed)
+        forests = self._setup(data, model, seed)
         means, shares, shown = [], [], []
-        for forest, _, (X, _) in trials.each(progress):
+        for forest, _, (X, _) in forests.each(progress):
             agreement = analysis.tree_agreement(forest, X)
             means.append(Estimate(agreement[np.triu_indices(len(agreement), 1)]).mean)
             shares.append(analysis.root_shares(forest))
             shown.append(agreement[: self.shown_trees, : self.shown_trees].copy())
-        constants = trials.constants | {"mean_agreement": trials.folds.estimate(means)}
+        constants = forests.constants | {"mean_agreement": forests.folds.estimate(means)}
         roots = [
-            constants | {"feature": name, "root_share": trials.folds.estimate(share)}
-            for name, share in zip(trials.features, np.transpose(shares), strict=True)
+            constants | {"feature": name, "root_share": forests.folds.estimate(share)}
+            for name, share in zip(forests.features, np.transpose(shares), strict=True)
         ]
         pairs = [
             constants | {"tree_a": a, "tree_b": b, "agreement": shown[0][a, b]}
@@ -44,8 +44,8 @@ class DiversityStudy(ForestStudy):
         ]
         return Findings(roots + pairs)
 
-    def _setup(self, data: Data, model: Model, seed: int) -> Trials:
-        whole("study.shown_trees", self.shown_trees, 2)
-        trials = super()._setup(data, model, seed)
-        whole("model.n_estimators", trials.forest.n_estimators, 2)
-        return trials
+    def _setup(self, data: Data, model: Model, seed: int) -> FoldForests:
+        as_int("study.shown_trees", self.shown_trees, 2)
+        forests = super()._setup(data, model, seed)
+        as_int("model.n_estimators", forests.forest.n_estimators, 2)
+        return forests

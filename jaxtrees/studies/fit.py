@@ -12,10 +12,10 @@ from sklearn.base import clone, is_classifier
 import jaxtrees
 from jaxtrees.analysis.importance import rise_in_loss
 from jaxtrees.datasets import Data, File, Generated
-from jaxtrees.studies.checks import check_settings
-from jaxtrees.studies.folds import Folds, deal
-from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Findings, Progress
+from jaxtrees.evaluation.checks import check_settings
+from jaxtrees.evaluation.folds import Folds, deal
+from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.study import Findings, Progress
 
 MODEL_FILE = "model.npz"
 #: Importance takes folds until enough rows are scored. These bound its cost on a large table.

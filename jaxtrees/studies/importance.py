@@ -7,11 +7,11 @@ import numpy as np
 
 from jaxtrees import analysis
 from jaxtrees.analysis.groups import resolve
-from jaxtrees.base.arguments import non_negative, whole
+from jaxtrees.base.arguments import as_int, non_negative
 from jaxtrees.datasets import Data
-from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Findings, Progress
-from jaxtrees.studies.trials import ForestStudy, Trials
+from jaxtrees.evaluation.fold_forests import FoldForests, ForestStudy
+from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.study import Findings, Progress
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,36 +29,36 @@ class ImportanceStudy(ForestStudy):
         self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
     ) -> Findings:
         """One row per feature or group. The out-of-bag columns are blank if no row is left out."""
-        trials = self._setup(data, model, seed)
+        forests = self._setup(data, model, seed)
         groups: list[list[int]] = []
         found: list[list[np.ndarray]] = []
-        for forest, train, test in trials.each(progress):
+        for forest, train, test in forests.each(progress):
             if self.group_correlation is not None and not found:
                 # Groups ignore the target, and must be the same in every fold.
-                X = trials.folds.table.X
+                X = forests.folds.table.X
                 groups = analysis.correlated_groups(forest, X, self.group_correlation)
-            names, group = resolve(groups, trials.features)
+            names, group = resolve(groups, forests.features)
             options: Any = {"n_repeats": self.n_repeats, "groups": groups}
             options["random_state"] = forest.random_state
             held_out = analysis.permutation_importance(forest, *test, **options).importances_mean
             inside = np.full(len(names), np.nan)
-            if trials.out_of_bag:
+            if forests.out_of_bag:
                 inside = analysis.oob_permutation_importance(forest, *train, **options)[1].mean(1)
             found.append([np.bincount(group, forest.feature_importances_), held_out, inside])
         rows = [
             {
-                **trials.constants,
+                **forests.constants,
                 "feature": name,
-                "impurity": trials.folds.estimate(impurity),
-                "permutation": trials.folds.estimate(held_out),
-                "oob_permutation": trials.folds.estimate(inside),
+                "impurity": forests.folds.estimate(impurity),
+                "permutation": forests.folds.estimate(held_out),
+                "oob_permutation": forests.folds.estimate(inside),
             }
             for name, (impurity, held_out, inside) in zip(names, np.transpose(found), strict=True)
         ]
         return Findings(rows)
 
-    def _setup(self, data: Data, model: Model, seed: int) -> Trials:
-        whole("study.n_repeats", self.n_repeats, 1)
+    def _setup(self, data: Data, model: Model, seed: int) -> FoldForests:
+        as_int("study.n_repeats", self.n_repeats, 1)
         if self.group_correlation is not None:
             non_negative("study.group_correlation", self.group_correlation, 1)
         return super()._setup(data, model, seed)

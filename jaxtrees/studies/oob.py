@@ -6,10 +6,10 @@ import numpy as np
 
 from jaxtrees import analysis
 from jaxtrees.datasets import Data
-from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Findings, Progress
-from jaxtrees.studies.summaries import tree_counts
-from jaxtrees.studies.trials import ForestStudy
+from jaxtrees.evaluation.fold_forests import ForestStudy
+from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.study import Findings, Progress
+from jaxtrees.evaluation.summaries import tree_counts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,9 +24,9 @@ class OutOfBagStudy(ForestStudy):
         self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
     ) -> Findings:
         """One row per tree count."""
-        trials = self._setup(data, model, seed)
+        forests = self._setup(data, model, seed)
         curves = []
-        for forest, train, test in trials.each(progress):
+        for forest, train, test in forests.each(progress):
             oob, held_out = (
                 analysis.out_of_bag(forest, *train),
                 analysis.prefix_errors(forest, *test),
@@ -35,12 +35,12 @@ class OutOfBagStudy(ForestStudy):
         oob_error, test_error, covered = np.transpose(curves, (1, 2, 0))
         rows = [
             {
-                **trials.constants,
+                **forests.constants,
                 "n_trees": int(count),
-                "oob_error": trials.folds.estimate(oob_error[count - 1]),
-                "test_error": trials.folds.estimate(test_error[count - 1]),
+                "oob_error": forests.folds.estimate(oob_error[count - 1]),
+                "test_error": forests.folds.estimate(test_error[count - 1]),
                 "oob_coverage": covered[count - 1].mean(),
             }
-            for count in tree_counts(trials.forest.n_estimators)
+            for count in tree_counts(forests.forest.n_estimators)
         ]
         return Findings(rows)

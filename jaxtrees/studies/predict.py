@@ -17,9 +17,9 @@ from jaxtrees.columns import NEW_LEVEL, Column
 from jaxtrees.datasets import Data, File
 from jaxtrees.datasets.tables import as_classes
 from jaxtrees.datasets.values import listed
-from jaxtrees.studies.metrics import Answers
-from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Findings, Progress
+from jaxtrees.evaluation.metrics import Answers
+from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.study import Findings, Progress
 
 PREDICTIONS_FILE = "predictions.csv"
 

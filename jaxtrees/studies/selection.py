@@ -8,13 +8,13 @@ import numpy as np
 from jaxtyping import Int
 
 import jaxtrees
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.datasets import Data, Labelled
-from jaxtrees.estimators.grown import GrownModel
+from jaxtrees.estimators.binary_trees import BinaryTreeModel
+from jaxtrees.evaluation.folds import Folds, Rows
+from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.study import Findings, Progress
 from jaxtrees.information.selection import check_method
-from jaxtrees.studies.folds import Folds, Rows
-from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Findings, Progress
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,19 +78,19 @@ class SelectionStudy:
 
     def _setup(self, data: Data, model: Model, seed: int) -> tuple[Folds, Any]:
         check_method("study.method", self.method)
-        whole("study.n_permutations", self.n_permutations, 2)
+        as_int("study.n_permutations", self.n_permutations, 2)
         if self.max_kept is not None:
-            whole("study.max_kept", self.max_kept, 1)
-        folds = Folds.of(data, whole("study.folds", self.folds, 2), seed)
+            as_int("study.max_kept", self.max_kept, 1)
+        folds = Folds.of(data, as_int("study.folds", self.folds, 2), seed)
         classes = folds.table.classes
         estimator = model.build(classes is not None)
-        if not isinstance(estimator, GrownModel):
+        if not isinstance(estimator, BinaryTreeModel):
             raise ValueError(
                 f"The selection study needs a tree or a forest, not model={model.name}."
             )
         if estimator.feature_weights is not None:
             raise ValueError("The selection study sets model.feature_weights itself.")
-        whole("model.n_estimators", getattr(estimator, "n_estimators", 1), 1)
+        as_int("model.n_estimators", getattr(estimator, "n_estimators", 1), 1)
         shape = len(folds.train[0]), folds.table.X.shape[1]
         estimator.tree_settings().resolve(*shape, None if classes is None else len(classes))
         return folds, estimator

@@ -6,9 +6,9 @@ import numpy as np
 
 from jaxtrees import analysis
 from jaxtrees.datasets import Data
-from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Findings, Progress
-from jaxtrees.studies.trials import ForestStudy, Trials
+from jaxtrees.evaluation.fold_forests import FoldForests, ForestStudy
+from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.study import Findings, Progress
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,19 +23,19 @@ class StrengthStudy(ForestStudy):
         self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
     ) -> Findings:
         """One row."""
-        trials = self._setup(data, model, seed)
+        forests = self._setup(data, model, seed)
         found = [
             [*analysis.strength_correlation(forest, *train)[:4], 1 - forest.score(*test)]
-            for forest, train, test in trials.each(progress)
+            for forest, train, test in forests.each(progress)
         ]
         names = ("strength", "correlation", "bound", "oob_error", "test_error")
-        estimates = map(trials.folds.estimate, np.transpose(found))
-        return Findings([trials.constants | dict(zip(names, estimates, strict=True))])
+        estimates = map(forests.folds.estimate, np.transpose(found))
+        return Findings([forests.constants | dict(zip(names, estimates, strict=True))])
 
-    def _setup(self, data: Data, model: Model, seed: int) -> Trials:
-        trials = super()._setup(data, model, seed)
-        if trials.folds.table.classes is None:
+    def _setup(self, data: Data, model: Model, seed: int) -> FoldForests:
+        forests = super()._setup(data, model, seed)
+        if forests.folds.table.classes is None:
             raise ValueError(
                 "The strength study needs class labels. For regression, use study=variance."
             )
-        return trials
+        return forests

@@ -9,9 +9,9 @@ from sklearn.base import clone
 from jaxtrees import analysis
 from jaxtrees.analysis.jackknife import check_bootstrap
 from jaxtrees.datasets import Data
-from jaxtrees.studies.models import DEFAULT, Model
-from jaxtrees.studies.protocol import Progress
-from jaxtrees.studies.trials import ForestStudy, Trials
+from jaxtrees.evaluation.fold_forests import FoldForests, ForestStudy
+from jaxtrees.evaluation.models import DEFAULT, Model
+from jaxtrees.evaluation.study import Progress
 
 #: The trees must outnumber the training rows, so the forest grows with the square of the rows.
 #: Unless it is told otherwise the study takes the first many, and refuses more than the second.
@@ -30,8 +30,8 @@ class UncertaintyStudy(ForestStudy):
         self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
     ) -> list[dict[str, Any]]:
         """One row per test point. For a classifier it describes the point's true class."""
-        trials = self._setup(data, model, seed)
-        forest, train, (X, y) = trials.fit(0)
+        forests = self._setup(data, model, seed)
+        forest, train, (X, y) = forests.fit(0)
         result = analysis.infinitesimal_jackknife(forest, *train, X)
         progress(1, 1)
         points = np.stack(result[:4], -1)
@@ -39,7 +39,7 @@ class UncertaintyStudy(ForestStudy):
             true_class = (y[:, None] == forest.classes_)[..., None]
             points, y = (points * true_class).sum(1), np.ones(len(y))
         names = ("prediction", "jackknife_variance", "jackknife_unclipped", "monte_carlo_se")
-        constants = trials.constants | {
+        constants = forests.constants | {
             name: getattr(result, name)
             for name in ("rho", "floor", "tree_variance", "trees_needed")
         }
@@ -48,19 +48,19 @@ class UncertaintyStudy(ForestStudy):
             for i, point in enumerate(points)
         ]
 
-    def _setup(self, data: Data, model: Model, seed: int) -> Trials:
-        trials = super()._setup(data, model, seed)
+    def _setup(self, data: Data, model: Model, seed: int) -> FoldForests:
+        forests = super()._setup(data, model, seed)
         if model.params.get("n_estimators", DEFAULT) == DEFAULT:
-            trials = _with_enough_trees(trials, data.n_train)
-        weighted = getattr(trials.forest, "class_weight", None) is not None
-        rows, trees = trials.constants["n_train"], trials.forest.n_estimators
-        check_bootstrap(trials.recipe.sampler, rows, trees, weighted)
-        return trials
+            forests = _with_enough_trees(forests, data.n_train)
+        weighted = getattr(forests.forest, "class_weight", None) is not None
+        rows, trees = forests.constants["n_train"], forests.forest.n_estimators
+        check_bootstrap(forests.resolved.sampler, rows, trees, weighted)
+        return forests
 
 
-def _with_enough_trees(trials: Trials, n_train: int | None) -> Trials:
+def _with_enough_trees(forests: FoldForests, n_train: int | None) -> FoldForests:
     """As many trees as training rows, and up to five times as many where they are cheap."""
-    train = [rows[: n_train or _USUAL_ROWS] for rows in trials.folds.train]
+    train = [rows[: n_train or _USUAL_ROWS] for rows in forests.folds.train]
     rows = len(train[0])
     if rows > _MOST_ROWS:
         raise ValueError(
@@ -68,5 +68,5 @@ def _with_enough_trees(trials: Trials, n_train: int | None) -> Trials:
             f"too much memory. Set data.n_train to at most {_MOST_ROWS:,}, or model.n_estimators."
         )
     trees = max(rows, min(5 * rows, _USUAL_ROWS), 100)
-    forest = clone(trials.forest).set_params(n_estimators=trees)
-    return replace(trials, folds=trials.folds._replace(train=train), forest=forest)
+    forest = clone(forests.forest).set_params(n_estimators=trees)
+    return replace(forests, folds=forests.folds._replace(train=train), forest=forest)

@@ -8,14 +8,14 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxtrees.analysis.variance import floor_and_tree_variance
-from jaxtrees.base.arguments import whole
+from jaxtrees.base.arguments import as_int
 from jaxtrees.datasets import Data
-from jaxtrees.studies.ensembles import Ensembles, ensembles_of
-from jaxtrees.studies.estimates import Estimate, ratio
-from jaxtrees.studies.models import Model
-from jaxtrees.studies.protocol import Findings, Progress
-from jaxtrees.studies.replicates import Points, replicates_of
-from jaxtrees.studies.summaries import Summary
+from jaxtrees.evaluation.ensembles import Ensembles, ensembles_of
+from jaxtrees.evaluation.estimates import Estimate, ratio
+from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.replicates import Points, replicates_of
+from jaxtrees.evaluation.study import Findings, Progress
+from jaxtrees.evaluation.summaries import Summary
 
 
 class _Round(NamedTuple):
@@ -61,9 +61,9 @@ class VarianceStudy:
         return Findings(_rows(models, _Round(*map(np.array, zip(*rounds, strict=True))), main))
 
     def _setup(self, data: Data, model: Model, seed: int) -> Ensembles:
-        whole("study.replicates", self.replicates, 4)
+        as_int("study.replicates", self.replicates, 4)
         if self.check_replicates is not None:
-            whole("study.check_replicates", self.check_replicates, 4)
+            as_int("study.check_replicates", self.check_replicates, 4)
         source = replicates_of(data, min(self.replicates, self.check_replicates or 100), seed)
         return ensembles_of(model.build(source.n_classes is not None), source)
 

@@ -10,9 +10,9 @@ import pandas as pd
 from timing import isolated, table
 
 from jaxtrees.datasets import Bundled, Generated
+from jaxtrees.evaluation.estimates import Estimate
 from jaxtrees.report.pairing import fold_estimate
 from jaxtrees.studies import STUDIES, Model
-from jaxtrees.studies.estimates import Estimate
 
 SEEDS, TREES = 50, 32
 DATA: dict[str, Any] = {

@@ -108,7 +108,7 @@ class _Ydf:
     def fit(self, X: Any, y: Any) -> Self:
         learner = _class("YDF", "RandomForestLearner")(
             label="y",
-            task=_class("YDF", "Task")["CLASSIFICATION" if self.classify else "REGRESSION"],
+            task=_class("YDF", "Options")["CLASSIFICATION" if self.classify else "REGRESSION"],
             num_trees=self.trees,
             num_candidate_attributes=self.drawn,
             max_depth=-1 if self.max_depth is None else self.max_depth + 1,

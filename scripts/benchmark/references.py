@@ -20,8 +20,8 @@ from jaxtrees import (
     analysis,
 )
 from jaxtrees.datasets import Generated
+from jaxtrees.evaluation.replicates import Draws
 from jaxtrees.studies import Model, VarianceStudy
-from jaxtrees.studies.replicates import Draws
 
 #: Each file, with the strength and correlation of 200 scikit-learn trees on its complete rows.
 STRENGTHS = {"sonar.csv": (0.39, 0.15), "breast_cancer_wisconsin.csv": (0.89, 0.43)}

@@ -12,7 +12,7 @@ import jax
 from joblib.externals.loky import get_reusable_executor
 
 from jaxtrees.batching import payoff
-from jaxtrees.studies.timing import Stopwatch
+from jaxtrees.evaluation.timing import Stopwatch
 
 #: Bytes per unit of `ru_maxrss`.
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024

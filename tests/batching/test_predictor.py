@@ -6,7 +6,7 @@ import reference
 from jaxtrees import RandomForestRegressor
 from jaxtrees.batching import predictor
 from jaxtrees.batching.predictor import Predictor
-from jaxtrees.engine.level_sets import Lists, Masks
+from jaxtrees.engine.split.level_sets import Lists, Masks
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ import pytest
 from omegaconf import OmegaConf
 
 from jaxtrees.cli.catalogue import ROOT
+from jaxtrees.evaluation.models import FAMILIES
 from jaxtrees.studies import VarianceStudy
-from jaxtrees.studies.models import FAMILIES
 
 QUICK = "study.replicates=4 study.check_replicates=4 model.n_estimators=4"
 SMALL = f"{QUICK} data=iris data.n_train=30"

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxtrees.engine.bundles import BUNDLE_BINS, bundle
+from jaxtrees.engine.depthwise.bundles import BUNDLE_BINS, bundle
 
 
 def histogram(bins, digits, size):

@@ -5,10 +5,10 @@ import pytest
 
 from jaxtrees.base import ops
 from jaxtrees.base.ranking import rank_by_counting, rank_on_device, rank_on_host
-from jaxtrees.engine import draws
 from jaxtrees.engine.inputs import Bags
 from jaxtrees.engine.sampling import bootstrap
 from jaxtrees.engine.shuffles import shuffles
+from jaxtrees.engine.split import feature_draws
 
 
 @pytest.fixture(autouse=True)
@@ -68,7 +68,7 @@ def test_feature_orders_are_fair_permutations(d):
     n = 40_000
     node = ops.iota(n)
     order = np.asarray(
-        draws.even_order(node, jax.tree.map(jnp.asarray, shuffles(d)))(
+        feature_draws.even_order(node, jax.tree.map(jnp.asarray, shuffles(d)))(
             node[:, None], ops.iota(d)[None]
         )
     )
@@ -82,7 +82,7 @@ def test_feature_orders_are_fair_permutations(d):
 
 def test_weighted_order_draws_in_proportion():
     node, weights = ops.iota(20_000), jnp.array([1.0, 3, 0, 6])
-    order = draws.weighted_order(node, jnp.tile(weights, (len(node), 1)))
+    order = feature_draws.weighted_order(node, jnp.tile(weights, (len(node), 1)))
     np.testing.assert_allclose(
         np.bincount(order(node, 0 * node)) / len(node), weights / 10, atol=0.012
     )

@@ -10,7 +10,7 @@ import reference
 from reference import assert_same_trees, check_tree
 
 from jaxtrees import RandomForestClassifier
-from jaxtrees.engine import pooled
+from jaxtrees.engine.pool import vmap_rule
 from jaxtrees.functional import fit_forest, fit_tree, predict, predict_trees
 
 KEYS = jax.random.split(jax.random.key(0), 3)
@@ -62,13 +62,15 @@ def test_nested_vmap_over_data_keys_and_depth():
 
 def test_vmap_widens_the_pool_rather_than_batching_the_loops(monkeypatch):
     shapes, grow = [], pooled.grow
-    monkeypatch.setattr(pooled, "grow", lambda t, w, *a: shapes.append(w.shape) or grow(t, w, *a))
+    monkeypatch.setattr(
+        vmap_rule, "grow", lambda t, w, *a: shapes.append(w.shape) or grow(t, w, *a)
+    )
     jax.eval_shape(jax.vmap(partial(fit_forest, n_estimators=7)), KEYS, XS, YS)
     assert shapes[-1] == (21, 30)
 
 
 def test_a_forest_is_a_tree_per_key_in_batches_of_any_size(monkeypatch):
-    monkeypatch.setattr(pooled, "pool_size", lambda rows, *_: 2 * rows)
+    monkeypatch.setattr(vmap_rule, "pool_size", lambda rows, *_: 2 * rows)
     forest = fit_forest(KEYS[0], X, y, n_estimators=5, max_features=2)
     for i, key in enumerate(jax.random.split(KEYS[0], 5)):
         assert_same_trees(pick(forest, i), fit(key, X, y))

@@ -13,12 +13,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 from jaxtrees import RandomForestClassifier
 from jaxtrees.datasets import Bundled, File, Generated, Labelled
+from jaxtrees.evaluation import fitting
+from jaxtrees.evaluation.external import prepare
+from jaxtrees.evaluation.splits import Split, Splitter
+from jaxtrees.evaluation.timing import Stopwatch
 from jaxtrees.report import pairing
 from jaxtrees.report.records import Results
-from jaxtrees.studies import CompareStudy, Model, fitting
-from jaxtrees.studies.peers import prepare
-from jaxtrees.studies.splits import Split, Splitter
-from jaxtrees.studies.timing import Stopwatch
+from jaxtrees.studies import CompareStudy, Model
 
 TREE = Model("external", {"_target_": "sklearn.tree.DecisionTreeClassifier"})
 CLASSES = {

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from jaxtrees.evaluation.estimates import Estimate, ratio
 from jaxtrees.report.differences import paired_differences
-from jaxtrees.studies.estimates import Estimate, ratio
 
 
 def spread_over_error(estimates):

@@ -8,8 +8,8 @@ from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 
 from jaxtrees.datasets import Bundled, Generated
+from jaxtrees.evaluation.replicates import replicates_of
 from jaxtrees.studies import STUDIES, Model
-from jaxtrees.studies.replicates import replicates_of
 
 LOUPPE = Generated(name="louppe_linear", n_train=50, n_test=2000, n_features=10, noise=0.0)
 SMALL = replace(LOUPPE, n_test=100)

@@ -3,8 +3,8 @@ import pytest
 
 from jaxtrees import MutualInfoSelector, RandomForestClassifier
 from jaxtrees.datasets import Bundled, Generated
+from jaxtrees.evaluation.folds import Folds
 from jaxtrees.studies import Model, SelectionStudy
-from jaxtrees.studies.folds import Folds
 from jaxtrees.studies.selection import restrict
 
 FRIEDMAN = Generated(name="friedman1", n_train=250, n_test=200, n_features=10, noise=1.0)

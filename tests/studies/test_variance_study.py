@@ -7,8 +7,8 @@ from sklearn.ensemble import RandomForestClassifier
 from jaxtrees import GradientBoostingRegressor, RandomForestRegressor
 from jaxtrees.analysis import variance_components
 from jaxtrees.datasets import Bundled, Generated
+from jaxtrees.evaluation.replicates import replicates_of
 from jaxtrees.studies import DecompositionStudy, Model, OutOfBagStudy, VarianceStudy
-from jaxtrees.studies.replicates import replicates_of
 
 ESL = Generated(name="esl_linear", n_train=100, n_test=400, n_features=50, noise=1.0)
 LOUPPE = Generated(name="louppe_linear", n_train=50, n_test=400, n_features=10, noise=0.0)

@@ -1,0 +1,125 @@
+"""Bin a table once for all nodes, and sum rows into those bins. Shallow trees are grown on this."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxtrees.base.ops import add_at, barrier, iota, prefix_sum, put, running_count, take
+from jaxtrees.base.ranking import rank_dtype
+from jaxtrees.base.runtime import bucket
+from jaxtrees.engine.depthwise.bin_edges import bins_of
+from jaxtrees.engine.depthwise.bundles import BUNDLE_BINS, Bundles
+from jaxtrees.engine.inputs import Options, Table
+
+
+class Binned(NamedTuple):
+    """A feature with `blanks` keeps the last bin for them. A level's bin is its code."""
+
+    #: A column per feature, unless some are in `bundles`.
+    bin: Int[Array, "columns rows"]
+    #: The least and the greatest value in each bin.
+    low: Float[Array, "bins features"]
+    high: Float[Array, "bins features"]
+    blanks: Bool[Array, " features"]
+    bundles: Bundles | None = None
+
+
+def bin_count(options: Options, rows: int) -> int:
+    most = min(options.traits.levels, bucket(rows), options.max_bins or 2**31)
+    return max(
+        most,
+        options.traits.category_levels + options.traits.missing
+        if options.traits.categorical
+        else 2,
+    )
+
+
+def bin_table(
+    table: Table,
+    columns: Float[Array, "features rows"],
+    weight: Float[Array, " rows"],
+    options: Options,
+) -> Binned:
+    """Each value gets a bin if there is room. Rows without a weight have no bearing on the bins."""
+    X, (d, n) = columns.T, columns.shape
+    if n * d >= 2**31:
+        raise ValueError(f"Boosting takes under 2^31 cells, and X is padded to {n:,} × {d:,}.")
+    bins, known, drawn = bin_count(options, n), ~jnp.isnan(X), (weight > 0)[:, None]
+    blanks = (drawn & ~known).any(0)
+    room = min(bins, options.max_bins or bins) - blanks.astype(jnp.int32)
+    rank = jnp.where(known, table.ranks.astype(jnp.int32), 0)
+    bin_ = bins_of(rank.T, (known & drawn).T, weight, table.y, room).T
+    if options.traits.categorical:
+        bin_ = jnp.where(category_mask(options, d)[None], X.astype(jnp.int32), bin_)
+    bin_ = jnp.where(known, bin_, bins - 1)
+    cell, x = jnp.where(drawn, bin_ * d + iota(d)[None], bins * d).ravel(), X.ravel()
+    low = jnp.full(bins * d, jnp.inf, X.dtype).at[cell].min(x, mode="drop")
+    high = jnp.full(bins * d, -jnp.inf, X.dtype).at[cell].max(x, mode="drop")
+    return Binned(
+        bin_.T.astype(rank_dtype(bins)), low.reshape(bins, d), high.reshape(bins, d), blanks
+    )
+
+
+def category_mask(options: Options, width: int) -> Bool[Array, " features"]:
+    return jnp.array(
+        [*options.traits.categorical, *[False] * (width - len(options.traits.categorical))]
+    )
+
+
+def cumulate(
+    binned: Binned,
+    digits: Int[Array, "rows *planes"],
+    place: Int[Array, " rows"] | None,
+    node: Int[Array, " rows"],
+    wanted: Bool[Array, " rows"],
+    shape: tuple[int, int],
+    platform: str,
+) -> Int[Array, "nodes bins features planes"]:
+    """The sums over the wanted rows at or below each bin. `shape` is (nodes, planes).
+
+    A row adds to every plane, or to the one at its `place`. A CPU takes a piece of the wanted rows
+    and one feature at a time, which keeps the sums in cache. A GPU takes all at once.
+    """
+    (d, n), bins, (nodes, planes) = binned.bin.shape, len(binned.low), shape
+    if binned.bundles is not None:
+        bins = max(bins, BUNDLE_BINS)
+    size, block = (min(max(n // 4, 1), 4096), 1) if platform == "cpu" else (n, d)
+    stride, ends = 1 if place is None else planes, running_count(wanted)
+    rows = put(jnp.zeros(n + size, jnp.int32), jnp.where(wanted, ends - 1, n + size), iota(n))
+    start = node * (bins * d * stride) + (0 if place is None else place)
+
+    def add_piece(i: Int[Array, ""], flat: Array) -> Array:
+        row = barrier(lax.dynamic_slice_in_dim(rows, i * size, size))
+        first = jnp.where(i * size + iota(size) < ends[-1], take(start, row), len(flat))
+        first, own = barrier((first, take(digits, row)))
+
+        def add_features(j: Int[Array, ""], flat: Array) -> Array:
+            feature = j * block + iota(block)[:, None]
+            bin_ = take(binned.bin.ravel(), feature * n + row[None]).astype(jnp.int32)
+            return add_at(flat, first[None] + (bin_ * d + feature) * stride, own[None])
+
+        return lax.fori_loop(jnp.int32(0), jnp.int32(d // block), add_features, flat)
+
+    flat = jnp.zeros((nodes * bins * d * stride, *digits.shape[1:]), digits.dtype)
+    flat = lax.fori_loop(jnp.int32(0), (ends[-1] + size - 1) // size, add_piece, flat)
+    sums = flat.reshape(nodes, bins, d, planes)
+    if binned.bundles is not None:
+        sums = binned.bundles.unpack(sums, len(binned.low))
+    return _run_along_bins(sums.reshape(*sums.shape[:2], -1), platform).reshape(sums.shape)
+
+
+def _run_along_bins(
+    x: Int[Array, "nodes bins cells"], platform: str
+) -> Int[Array, "nodes bins cells"]:
+    """The cumulative sum. On a CPU, XLA turns this loop into one pass."""
+    if platform != "cpu":
+        return prefix_sum(x, 1)
+
+    def add(i: Int[Array, ""], carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        x, total = carry
+        total = barrier(total + lax.dynamic_slice_in_dim(x, i, 1, 1, allow_negative_indices=False))
+        return lax.dynamic_update_slice_in_dim(x, total, i, 1, allow_negative_indices=False), total
+
+    return lax.fori_loop(jnp.int32(0), jnp.int32(x.shape[1]), add, (x, jnp.zeros_like(x[:, :1])))[0]

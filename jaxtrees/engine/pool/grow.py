@@ -1,0 +1,220 @@
+"""The grower: take nodes from a stack, split them, partition their rows, push the children."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Int, Shaped
+
+from jaxtrees.base.ops import barrier, count_of, iota, mix, put, take, to_ordinal
+from jaxtrees.engine.inputs import Bags, Limits, Options, Roots, Table, of_trees
+from jaxtrees.engine.plan import Search, Stage, plan_stages
+from jaxtrees.engine.pool.assemble import assemble
+from jaxtrees.engine.pool.search import Splits, find_splits
+from jaxtrees.engine.pool.stacks import Nodes, Stacks
+from jaxtrees.engine.split.ordering import LAST, Ordering
+from jaxtrees.engine.split.row_stats import RowStats
+from jaxtrees.engine.split.scoring import MinLeaf
+from jaxtrees.engine.split.thresholds import Thresholds
+from jaxtrees.engine.tiles import Tiles
+from jaxtrees.engine.tree import Grown
+
+
+class Growth(NamedTuple):
+    """A batch of trees that is under way."""
+
+    #: The bags' rows, ordered so that every node's are contiguous.
+    pool: Int[Array, " pool"]
+    stacks: Stacks
+    #: Row p holds the `Cuts` fields of the split that cut the pool before place p.
+    cuts: Int[Array, "pool fields"]
+
+
+def grow(
+    table: Table,
+    weight: Shaped[Array, "trees rows"],
+    roots: Roots,
+    limits: Limits,
+    options: Options,
+    size: int,
+    platform: str,
+) -> Grown:
+    """Grow as many of the leading trees as fit a pool of `size` rows. It needs 64-bit types on.
+
+    `weight` is each row's weight in each tree. `limits` have a leading axis of one entry per tree,
+    or of one entry for all.
+    """
+    stages = plan_stages(weight.shape[1], table.ranks.shape[1], size, options, platform)
+    weight = weight.astype(jnp.uint8 if options.traits.counts else jnp.float64)
+    bags = Bags.pack(weight.ravel(), weight.sum(1, dtype=jnp.float64), weight.shape[1], size)
+    return grow_bags(table, bags, roots, limits, options, stages)
+
+
+def grow_bags(
+    table: Table,
+    bags: Bags,
+    roots: Roots,
+    limits: Limits,
+    options: Options,
+    stages: tuple[Stage, ...],
+) -> Grown:
+    """The same for rows that are packed already."""
+    floors = tuple(stage.floor for stage in stages)
+    state = plant(bags, roots, limits, floors, options.random_thresholds)
+    # Children are never larger than their parent, so a drained stage stays drained.
+    for index, stage in enumerate(stages):
+        state = drain(table, bags, roots, limits, options, index, stage, state)
+    return finish(table, bags, roots, options, state)
+
+
+def plant(
+    bags: Bags, roots: Roots, limits: Limits, floors: tuple[int, ...], random_thresholds: bool
+) -> Growth:
+    """Put each tree's root on a stack. `floors` are those of the stages."""
+    size = len(bags.row)
+    start, tree = bags.bounds[:-1], iota(len(roots.seed))
+    count = bags.bounds[1:] - start
+    seed, zero = roots.seed.astype(jnp.int32), 0 * tree
+    nodes = Nodes(start, count, 2 * start + 1, seed, zero, tree, zero)
+    stacks = Stacks.empty(floors, size).push(nodes, _may_split(nodes, limits))
+    return Growth(bags.row, stacks, jnp.zeros((size, 5 if random_thresholds else 4), jnp.int32))
+
+
+def drain(
+    table: Table,
+    bags: Bags,
+    roots: Roots,
+    limits: Limits,
+    options: Options,
+    index: int,
+    stage: Stage,
+    state: Growth,
+    steps: int = 2**62,
+) -> Growth:
+    """Split nodes until the stack of the `index`-th stage is empty, or for so many steps."""
+
+    def goes_on(carry: tuple[Growth, int]) -> Bool[Array, ""]:
+        return (carry[0].stacks.heights[index] > 0) & (carry[1] > 0)
+
+    def step(carry: tuple[Growth, int]) -> tuple[Growth, int]:
+        return _step(table, bags, roots, limits, options, index, stage, carry[0]), carry[1] - 1
+
+    return lax.while_loop(goes_on, step, (state, steps))[0]
+
+
+def finish(table: Table, bags: Bags, roots: Roots, options: Options, state: Growth) -> Grown:
+    """The trees, once every stack is empty."""
+    return assemble(table, bags, roots, options, state.pool, state.cuts)
+
+
+def _may_split(nodes: Nodes, limits: Limits) -> Bool[Array, " nodes"]:
+    least = jnp.maximum(limits.min_samples_split, 2 * limits.min_samples_leaf)
+    deepest = of_trees(limits.max_depth, nodes.tree)
+    return (nodes.size >= of_trees(least, nodes.tree)) & (nodes.depth < deepest)
+
+
+def _step(
+    table: Table,
+    bags: Bags,
+    roots: Roots,
+    limits: Limits,
+    options: Options,
+    index: int,
+    stage: Stage,
+    state: Growth,
+) -> Growth:
+    nodes = state.stacks.peek(index, stage.nodes)
+    tiles = Tiles.cover(stage, nodes.size)
+    own = jax.tree.map(lambda limit: of_trees(limit, nodes.tree), limits)
+
+    # A lane past the end of its node repeats the node's first row, so extremes need no mask.
+    real = tiles.real
+    start = tiles.spread(nodes.start)
+    row = barrier(take(state.pool, start + jnp.where(real, tiles.place, 0)))
+    weight = barrier(take(bags.weight, row + tiles.spread(take(bags.offset, nodes.tree))))
+    y = barrier(take(table.y, row + tiles.spread(take(roots.y_offset, nodes.tree))))
+    if options.n_classes is None:
+        y = y.astype(jnp.float64)
+    offset, total = tiles.spread(take(roots.x_offset, nodes.tree)), take(bags.total, nodes.tree)
+
+    row_stats = RowStats.prepare(tiles, options, y, weight)
+    if stage.search in (Search.PAIRS, Search.SORT):
+        row_stats = row_stats.dense()
+    share = own.min_weight_fraction_leaf
+    sides = MinLeaf(own.min_samples_leaf, None if share is None else share * total)
+    thresholds = Thresholds(tiles, row_stats, row_stats.total(tiles), sides, options.traits.missing)
+    blank = int(jnp.iinfo(table.ranks.dtype).max)
+    ordering = Ordering(tiles, options, y, weight, blank, table.extent)
+    splits = find_splits(thresholds, ordering, table, offset, row, nodes, own)
+    label = y if options.n_classes else to_ordinal(y)
+    low, high = _side_ranges(tiles, splits, label)
+    least = own.min_impurity_decrease * total
+    # Only a root can be pure here. A split that gains nothing is kept, since XOR needs one.
+    split = splits.found & (low.min(0) < high.max(0)) & ((least <= 0) | (splits.gain >= least))
+
+    before, n_left = tiles.count_before(splits.left & real)
+    place = jnp.where(splits.left, before, tiles.spread(n_left) + tiles.place - before)
+    pool = put(state.pool, jnp.where(real, start + place, len(state.pool)), row)
+
+    record = _record(ordering, nodes, splits, n_left)
+    cuts = put(state.cuts, jnp.where(split, nodes.start + n_left, len(pool)), record)
+
+    children = _children(nodes, n_left)
+    wanted = (split[None] & (low < high)).ravel() & _may_split(children, limits)
+    # A node whose search is unfinished goes back on the stack, in the place of its left child.
+    again = jnp.concatenate([splits.unfinished, jnp.zeros_like(split)])
+    waiting = Nodes(*(jnp.tile(a, 2) for a in nodes._replace(turn=splits.turn)))
+    children, wanted = jax.tree.map(partial(jnp.where, again), waiting, children), wanted | again
+    stacks = state.stacks.pop(index, count_of(tiles.count > 0))
+    return Growth(pool, stacks.push(children, wanted), cuts)
+
+
+def _record(
+    ordering: Ordering, nodes: Nodes, splits: Splits, n_left: Int[Array, " nodes"]
+) -> Int[Array, "nodes fields"]:
+    """The `Cuts` fields of each split. Without missing values, the larger side would get them."""
+    tiles, known, rank = ordering.tiles, ordering.known(splits.rank), splits.rank
+
+    def lowest(rows: Bool[Array, "width tiles"]) -> Int[Array, " nodes"]:
+        least = -tiles.max(jnp.where(rows & known, -rank, -LAST))
+        return jnp.where(least == LAST, -1, least)
+
+    def highest(rows: Bool[Array, "width tiles"]) -> Int[Array, " nodes"]:
+        return tiles.max(jnp.where(rows & known, rank, -1))
+
+    missing_left = 2 * n_left > nodes.size
+    if ordering.options.traits.missing:
+        side = tiles.max(jnp.where(known, -1, splits.left.astype(jnp.int32)))
+        missing_left = jnp.where(side < 0, missing_left, side > 0)
+    route, low, high = 2 * splits.feature + missing_left, highest(splits.left), lowest(~splits.left)
+    if not ordering.options.random_thresholds:
+        return jnp.stack([nodes.link, route, low, high], 1)
+    low, high = jnp.where(low < 0, low, lowest(splits.left)), highest(~splits.left)
+    return jnp.stack([nodes.link, route, low, high, nodes.seed], 1)
+
+
+def _side_ranges(
+    tiles: Tiles, splits: Splits, label: Int[Array, "width tiles"]
+) -> tuple[Shaped[Array, "2 nodes"], Shaped[Array, "2 nodes"]]:
+    """The least and greatest label on the left and on the right of each split."""
+    lowest = jnp.iinfo(label.dtype).min
+    sides = (splits.left, ~splits.left)
+    low = [~tiles.max(jnp.where(side, ~label, lowest)) for side in sides]
+    return jnp.stack(low), jnp.stack([tiles.max(jnp.where(side, label, lowest)) for side in sides])
+
+
+def _children(nodes: Nodes, n_left: Int[Array, " nodes"]) -> Nodes:
+    """All left children, then all right children."""
+    right, cut = iota(2)[:, None], nodes.start + n_left
+    children = Nodes(
+        start=jnp.where(right, cut[None], nodes.start[None]),
+        size=jnp.where(right, (nodes.size - n_left)[None], n_left[None]),
+        link=2 * cut[None] + right,
+        seed=mix(nodes.seed.astype(jnp.uint32)[None], 1 + right).astype(jnp.int32),
+        depth=nodes.depth[None] + 1,
+        tree=nodes.tree[None],
+        turn=0 * right,
+    )
+    return Nodes(*(jnp.broadcast_to(a, (2, len(cut))).ravel() for a in children))

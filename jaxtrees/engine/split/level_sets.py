@@ -1,0 +1,61 @@
+"""Which way a category split sends a level: by a bit per level, or by a search of its list."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Bool, Int, UInt64
+
+from jaxtrees.base.ops import any_of, barrier, take
+from jaxtrees.engine.tree import Tree
+
+Flags = Bool[Array, " lanes"]
+#: The bit of `Masks` that stands for every level from this one on, which no split may list.
+UNLISTED = 63
+
+
+class Masks(NamedTuple):
+    """Bit l of a slot is set if level l goes right. A slot that lists no level has none set."""
+
+    bits: UInt64[Any, " slots"]
+
+    @classmethod
+    def of(cls, slots: Any, levels: Int[np.ndarray, " listed"], first: int) -> Masks:
+        """From `Forest.levels`, which start at place `first`. Lists beyond them get no bits."""
+        sums = np.append(np.uint64(0), np.cumsum(np.uint64(1) << levels.astype(np.uint64)))
+        start, stop = sums.take(slots.listed.T - first, mode="clip")
+        listed = stop - start
+        return cls(np.where(slots.missing_left | (listed == 0), listed, ~listed))
+
+    def sides(
+        self, slots: Tree, slot: Int[Array, " lanes"], level: Int[Array, " lanes"]
+    ) -> tuple[Flags, Flags]:
+        """Whether each slot lists levels, and if so, whether the level goes right."""
+        bits, place = take(self.bits, slot), jnp.minimum(level.astype(jnp.uint32), UNLISTED)
+        return bits != 0, bits >> place.astype(bits.dtype) & 1 > 0
+
+
+class Lists(NamedTuple):
+    """`Forest.levels` from place `first` on."""
+
+    levels: Int[Any, " listed"]
+    first: Int[Any, ""]
+
+    def sides(
+        self, slots: Tree, slot: Int[Array, " lanes"], level: Int[Array, " lanes"]
+    ) -> tuple[Flags, Flags]:
+        """Whether each slot lists levels, and if so, whether the level goes right."""
+        assert slots.listed is not None
+        listed, level = barrier((take(slots.listed, slot), level))
+
+        def halve(span: tuple[Array, Array]) -> tuple[Array, Array]:
+            start, count = span
+            middle = start + count // 2
+            start = jnp.where(take(self.levels, middle) <= level, middle, start)
+            return barrier((start, count - count // 2))
+
+        count = listed[:, 1] - listed[:, 0]
+        start = jnp.where(count > 0, listed[:, 0] - self.first, 0)
+        start, _ = lax.while_loop(lambda span: any_of(span[1] > 1), halve, (start, count))
+        return count > 0, (take(self.levels, start) == level) == take(slots.missing_left, slot)

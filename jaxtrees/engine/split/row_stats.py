@@ -1,0 +1,68 @@
+"""What each row of a step adds to the sums of a split, and what such sums are worth."""
+
+from dataclasses import dataclass, replace
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, Shaped
+
+from jaxtrees.base.ops import add_at, barrier, iota
+from jaxtrees.engine.inputs import Options
+from jaxtrees.engine.split import fixed_point
+from jaxtrees.engine.split.scoring import Scorer, counted
+from jaxtrees.engine.tiles import Tiles
+
+
+@dataclass(frozen=True)
+class RowStats:
+    """Each row adds its `digits` to the planes that `plane` names. Padding adds nothing."""
+
+    digits: Int[Array, "adds width tiles"]
+    plane: Int[Array, "adds #width #tiles"]
+    planes: int
+    scorer: Scorer
+    #: Multiplies a difference of scores into the units of the raw target.
+    gain_unit: Float[Array, " nodes"]
+
+    @classmethod
+    def prepare(
+        cls,
+        tiles: Tiles,
+        options: Options,
+        y: Shaped[Array, "width tiles"],
+        weight: Shaped[Array, "width tiles"],
+    ) -> RowStats:
+        stage, real, bits = tiles.stage, tiles.real, tiles.stage.word_bits
+        weight = jnp.where(real, weight, 0)
+        weights = fixed_point.to_fixed(tiles, weight, bits - stage.count_bits)
+        digits = counted(weights.digits, real, stage.count_bits)[None]
+        y, _, scale = fixed_point.scale_targets(tiles, options.criterion, y)
+        if options.criterion.standardize:
+            y = fixed_point.recentre(tiles, y, real)
+        statistics = fixed_point.row_statistics(tiles, options.criterion, y, weight, bits)
+        if statistics is None:
+            plane, planes, unit = y[None], options.n_classes or 1, None
+        else:
+            digits, unit = jnp.concatenate([digits, statistics.digits]), statistics.unit[:, None]
+            plane, planes = iota(len(digits))[:, None, None], len(digits)
+        dtype = jnp.float64 if stage.precise else jnp.float32
+        scorer = Scorer(options.criterion, dtype, stage.count_bits, weights.unit[None], unit)
+        return cls(barrier(digits), plane, planes, scorer, scale * scale)
+
+    def dense(self) -> RowStats:
+        """The same with an entry for every plane, 0 where a row is of another class."""
+        if self.scorer.statistic_unit is not None or len(self.digits) == self.planes:
+            return self
+        plane = iota(self.planes)[:, None, None]
+        return replace(
+            self, digits=barrier(jnp.where(plane == self.plane, self.digits, 0)), plane=plane
+        )
+
+    def total(self, tiles: Tiles) -> Int[Array, "planes nodes"]:
+        """The sums over all of each node's rows."""
+        if len(self.digits) == self.planes or self.planes <= 4:
+            return tiles.sum(self.dense().digits)
+        nodes = tiles.stage.nodes
+        cell = self.plane * nodes + tiles.owner[None, None]
+        return add_at(jnp.zeros(self.planes * nodes, self.digits.dtype), cell, self.digits).reshape(
+            -1, nodes
+        )

@@ -1,0 +1,135 @@
+"""Score candidate splits from the integer sums on each side, and rank them with ties broken."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxtrees.base.ops import barrier, from_ordinal, to_ordinal
+from jaxtrees.engine.criteria import Criterion
+from jaxtrees.engine.tiles import Tiles
+
+#: A node may hold this many levels of a category before its gain is corrected for chance.
+FREE_LEVELS = 8
+
+
+class MinLeaf(NamedTuple):
+    """What each side of a split must hold."""
+
+    rows: Int[Array, "..."]
+    weight: Float[Array, "..."] | None
+
+
+class Side(NamedTuple):
+    """One side of each candidate split, or a whole node."""
+
+    score: Float[Array, " *batch"]
+    rows: Int[Array, " *batch"]
+    weight: Float[Array, " *batch"]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Reads integer sums `[planes, candidates, nodes]`.
+
+    The first planes hold each class's weight, with the row count in the low `count_bits`. If the
+    criterion has its own statistics, they follow a single such plane.
+    """
+
+    criterion: Criterion
+    dtype: DTypeLike
+    count_bits: int
+    weight_unit: Float[Array, "1 nodes"]
+    statistic_unit: Float[Array, "statistics 1 nodes"] | None
+    #: Weight that the criterion sees in addition, as boosting's λ.
+    prior: Float[Array, ""] | None = None
+
+    def read(self, words: Int[Array, "planes *batch"]) -> tuple[Array, Array, Array]:
+        """The summed statistics, the weight and the row count."""
+        weight_unit = self.weight_unit.astype(self.dtype)
+        if self.statistic_unit is None:
+            word = words.sum(0, dtype=words.dtype)
+            totals = self.unpack(words)[0].astype(self.dtype) * weight_unit[None]
+        else:
+            word = words[0]
+            totals = words[1:].astype(self.dtype) * self.statistic_unit.astype(self.dtype)
+        weight, rows = self.unpack(word)
+        return totals, weight.astype(self.dtype) * weight_unit, rows
+
+    def unpack(self, word: Int[Array, " *batch"]) -> tuple[Array, Array]:
+        """A word's weight, in units, and its row count."""
+        return word >> self.count_bits, (word & ((1 << self.count_bits) - 1)).astype(jnp.int32)
+
+    def __call__(self, words: Int[Array, "planes *batch"]) -> Side:
+        totals, weight, rows = self.read(words)
+        seen = weight if self.prior is None else weight + self.prior.astype(self.dtype)
+        return Side(self.criterion.score(totals, seen).astype(self.dtype), rows, weight)
+
+    def sides(
+        self, left: Int[Array, "planes *batch"], total: Int[Array, "planes *batch"]
+    ) -> tuple[Side, Side]:
+        """Both sides of each candidate split."""
+        return self(left), self(total - left)
+
+    def per_tile(self, tiles: Tiles) -> Scorer:
+        """The same for sums that have a column per tile rather than per node."""
+        statistic = None if self.statistic_unit is None else tiles.spread(self.statistic_unit[:, 0])
+        return replace(
+            self, weight_unit=tiles.spread(self.weight_unit[0]), statistic_unit=statistic
+        )
+
+
+def counted(weight: Int[Array, "*rows"], real: Bool[Array, "*rows"], count_bits: int) -> Array:
+    """Weights with a count of 1 below them. None rounds to 0, so no side divides by zero."""
+    return jnp.where(real, jnp.maximum(weight, 1) << count_bits | 1, 0)
+
+
+def merits(
+    sides: tuple[Side, Side],
+    least: MinLeaf,
+    tie_bits: int,
+    place: Int[Array, "#candidates #nodes"] | None,
+) -> Int[Array, "candidates nodes"]:
+    """Each candidate's score and place as one integer, or the least integer if it is not valid.
+
+    The place, by default the rows on the left, displaces the score's last bits. Scores that differ
+    by rounding then tie, and ties go to the lowest threshold.
+    """
+    (a, rows_a, weight_a), (b, rows_b, weight_b) = sides
+    # Checking each side also rounds it before the sum. A fused multiply-add would round only one,
+    # whichever the compiler chose, and two programs could then break a tie differently.
+    score = to_ordinal(_worst_if_nan(_worst_if_nan(a) + _worst_if_nan(b)))
+    mask = (1 << tie_bits) - 1
+    merit = ((score + mask // 2) | mask) - (rows_a if place is None else place)
+    valid = jnp.minimum(rows_a, rows_b) >= least.rows
+    if least.weight is not None:
+        valid &= jnp.minimum(weight_a, weight_b) >= least.weight.astype(weight_a.dtype)
+    return barrier(jnp.where(valid, merit, jnp.iinfo(merit.dtype).min))
+
+
+def _worst_if_nan(score: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    return jnp.where(jnp.isnan(score), -jnp.inf, score)
+
+
+def unpack(merit: Int[Array, "*shape"], tie_bits: int) -> tuple[Int[Array, "*shape"], Array]:
+    """The rounded score's ordinal, and the place."""
+    return merit >> tie_bits << tie_bits, (~merit & ((1 << tie_bits) - 1)).astype(jnp.int32)
+
+
+def share_beyond_chance(levels: Array, by_chance: Array, between_levels: Array) -> Array:
+    """The share of the variation between a node's levels that is left after chance's part."""
+    excess = jnp.maximum(1 - FREE_LEVELS / jnp.maximum(levels, 1), 0)
+    return jnp.maximum(1 - excess * by_chance / jnp.maximum(between_levels, 1e-300), 2.0**-10)
+
+
+def discounted(
+    merit: Int[Array, "*shape"], unsplit: Float[Array, "*#shape"], trust: Float[Array, "*shape"]
+) -> Int[Array, "*shape"]:
+    """A merit whose gain over the `unsplit` score is cut to the share `trust`.
+
+    Features compete on this, so that a category of many levels does not win by chance alone.
+    """
+    score = unsplit + (from_ordinal(merit) - unsplit) * trust.astype(unsplit.dtype)
+    return jnp.where((trust < 1) & (merit != jnp.iinfo(merit.dtype).min), to_ordinal(score), merit)

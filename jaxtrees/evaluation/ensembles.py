@@ -1,0 +1,106 @@
+"""Fit a model to every training set of many rounds, and summarise it at the test points."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from jaxtrees.base.arguments import as_int
+from jaxtrees.base.runtime import bucket, device_threads, map_threads, platform, thread_count
+from jaxtrees.batching.grower import Grower
+from jaxtrees.batching.predictor import Predictor
+from jaxtrees.engine.settings import ResolvedSettings
+from jaxtrees.estimators.binary_trees import BinaryTreeModel
+from jaxtrees.estimators.forest import BaseForest
+from jaxtrees.evaluation.checks import is_built_in
+from jaxtrees.evaluation.external_ensembles import ExternalEnsembles
+from jaxtrees.evaluation.replicates import Points, Source
+from jaxtrees.evaluation.summaries import Counts, Summary, summarise, tree_counts
+
+
+@dataclass(frozen=True)
+class TreeEnsembles:
+    """Our own trees and forests. Those of many training sets grow in one batch."""
+
+    source: Source
+    resolved: ResolvedSettings
+    counts: Counts
+    hard: bool
+    threads: int
+
+    @property
+    def members(self) -> int:
+        """How many predictions an ensemble averages."""
+        return int(self.counts[-1])
+
+    @property
+    def features_per_node(self) -> float:
+        return int(self.resolved.limits.max_features[0])
+
+    def rounds[T](
+        self,
+        rounds: int,
+        seed: int,
+        measure: Callable[[list[Summary], Points], T],
+        smoothing: float | None = None,
+    ) -> Iterator[T]:
+        """Measure the ensembles of each round."""
+        source, trees = self.source, self.members
+        per_round = source.sets_per_round
+        # Small sets share a task, so that their trees can fill a batch.
+        rows, together = (2**12, 512) if platform() == "cpu" else (2**18, 2**16)
+        per_task = max(rows // (bucket(source.shape[0], 64) * per_round), 1)
+        in_turn = rounds / per_task / device_threads(self.threads)
+
+        def task(first: int) -> list[T]:
+            # Every task ranks as many sets as a full one, so that all share their compiled code.
+            padded = range(first, first + per_task)
+            seeds = (np.random.SeedSequence([seed, r, 1]) for r in padded)
+            keys = np.reshape([s.generate_state(2 * per_round) for s in seeds], (-1, 2))
+            grower = Grower(source.sets(padded), self.resolved, keys, trees, together, in_turn)
+            count = min(per_task, rounds - first)
+            batches = grower.batches(range(count * per_round * trees))
+            predictors = (Predictor(forest, source.shape[0]) for forest in batches)
+            parts = _cut((p.votes if self.hard else p for p in predictors), per_round * trees)
+            found = []
+            for index, own in groupby(parts, itemgetter(0)):
+                test = source.test(first + index)
+                runs = chain.from_iterable(batch.values(test.X, 1, some) for _, batch, some in own)
+                found.append(measure(list(summarise(runs, self.counts, smoothing)), test))
+            return found
+
+        tasks = map_threads(task, range(0, rounds, per_task), device_threads(self.threads))
+        return chain.from_iterable(tasks)
+
+
+def _cut(batches: Iterable[Predictor], size: int) -> Iterator[tuple[int, Predictor, range]]:
+    """A round's number, a batch, and its trees of that round, where each round has `size`."""
+    done = 0
+    for batch in batches:
+        for start in range(-(done % size), len(batch), size):
+            trees = range(max(start, 0), min(start + size, len(batch)))
+            yield (done + trees.start) // size, batch, trees
+        done += len(batch)
+
+
+Ensembles = TreeEnsembles | ExternalEnsembles
+
+
+def ensembles_of(estimator: Any, source: Source) -> Ensembles:
+    """Raise a ValueError if the estimator's settings do not suit the training sets."""
+    # The pooled path reads only the tree settings.
+    plain = all(
+        getattr(estimator, name, None) is None for name in ("class_weight", "categorical_features")
+    )
+    if not (isinstance(estimator, BinaryTreeModel) and is_built_in(estimator) and plain):
+        return ExternalEnsembles(source, estimator)
+    resolved = estimator.tree_settings().resolve(*source.shape, source.n_classes)
+    if not isinstance(estimator, BaseForest):
+        return TreeEnsembles(source, resolved, tree_counts(1), False, thread_count(None))
+    counts = tree_counts(as_int("model.n_estimators", estimator.n_estimators, 2))
+    return TreeEnsembles(
+        source, resolved, counts, estimator.votes_hard(), thread_count(estimator.n_jobs)
+    )
