@@ -47,12 +47,15 @@ _ATTRIBUTES = """
 _NODES = "parent feature threshold default levels value weight rows"
 
 
-def fit(name):
-    kind, params, X, y = CASES[name]
+def unfitted(name):
+    kind, params, _, _ = CASES[name]
     model = getattr(jaxtrees, kind)(**params)
-    if "random_state" in model.get_params():
-        model.set_params(random_state=0)
-    model.fit(X, y)
+    return model.set_params(random_state=0) if "random_state" in model.get_params() else model
+
+
+def fit(name):
+    _, _, X, y = CASES[name]
+    model = unfitted(name).fit(X, y)
     return model.prune(X[:30], y[30:60]) if name == "pruned_tree" else model
 
 

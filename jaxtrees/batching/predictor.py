@@ -65,9 +65,6 @@ class Predictor:
     #: No tree has more leaves. It sets the windows' size, so it must not follow the trees' own.
     most_leaves: int
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"forest": self.forest, "most_leaves": self.most_leaves}
-
     def __len__(self) -> int:
         return len(self.forest.bounds) - 1
 

@@ -45,7 +45,7 @@ def general_windows(forest: Forest) -> Iterator[Stack]:
 
 def _cut(forest: Forest, size: int) -> Iterator[Stack]:
     slots, bounds = forest.slots, np.asarray(forest.bounds)
-    slots = slots._replace(weight=None, rows=None)  # type: ignore[arg-type]
+    slots = slots._replace(weight=None, rows=None, spread=None)  # type: ignore[arg-type]
     # Where each tree's levels start. Any one tree's must fit a window.
     lists, levels = 0 * bounds, cast(np.ndarray | None, forest.levels)
     few = levels is not None and levels.max(initial=0) < UNLISTED

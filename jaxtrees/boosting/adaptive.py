@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxtrees.base.ops import iota, mix, take
 from jaxtrees.boosting.losses import respond
-from jaxtrees.boosting.rounds import Data, depthwise_grower, run_rounds
+from jaxtrees.boosting.rounds import Data, depthwise_grower
 from jaxtrees.engine.depthwise.bins import bin_count
 from jaxtrees.engine.depthwise.grow import SplitRules
 from jaxtrees.engine.inputs import Limits, Options, Roots
@@ -46,7 +46,7 @@ def reweigh(weight: Any, wrong: Any, vote: Any) -> Any:
 
 @dataclass(frozen=True)
 class AdaBooster:
-    """The choices that are compiled in. Call its methods with 64-bit types on."""
+    """AdaBoost as a `rounds.Booster`."""
 
     options: Options
     depth: int
@@ -61,26 +61,13 @@ class AdaBooster:
             <= 16 * rows
         )
 
-    def start(self, data: Data) -> Progress:
+    def start(self, data: Data, limits: Limits) -> Progress:
         return Progress(data.weight / data.weight.sum(), jnp.int32(0), jnp.bool_(False))
 
-    def run(
-        self,
-        data: Data,
-        limits: Limits,
-        state: Progress,
-        rates: Float[Array, " rounds"],
-        last: Int[Array, ""] | int,
-    ) -> tuple[Progress, Round]:
-        """A round per learning rate, up to round `last` in all."""
-        return run_rounds(
-            lambda state, index: self._round(data, limits, state, rates[index]),
-            lambda state: (state.rounds < last) & ~state.stopped,
-            state,
-            len(rates),
-        )
+    def goes_on(self, limits: Limits, state: Progress) -> Bool[Array, ""]:
+        return ~state.stopped
 
-    def _round(
+    def round(
         self, data: Data, limits: Limits, state: Progress, rate: Array
     ) -> tuple[Progress, Round]:
         classes = self.options.n_classes or 1

@@ -16,6 +16,8 @@ from jaxtrees.engine.inputs import Options
 
 #: The bits that a leaf's line search finds: 25 beyond the exponent.
 _BITS = 36
+#: The `patience` of a model that does not stop early.
+NEVER = 2**30
 
 
 class Hyperparameters(NamedTuple):
@@ -35,7 +37,7 @@ class Hyperparameters(NamedTuple):
     outputs: Int[Array, ""] | None = None
 
 
-class Origin(NamedTuple):
+class Scales(NamedTuple):
     """Scales that are measured once, at the best constant, and hold for every round."""
 
     #: The loss's third argument when rounds are scored. Huber's own δ shrinks with the residuals,
@@ -50,10 +52,14 @@ class Progress(NamedTuple):
     """The state between two rounds."""
 
     raw: Raw
-    origin: Origin
+    #: The best constant, from which every row's raw scores started.
+    baseline: Float[Array, " outputs"]
+    scales: Scales
     rounds: Int[Array, ""]
     best_loss: Float[Array, ""]
     best_rounds: Int[Array, ""]
+    #: The rounds of the final model: all, or up to the best one if it stops early.
+    kept_rounds: Int[Array, ""]
     #: Whether the last round met a value that is not finite.
     failed: Bool[Array, ""]
 
@@ -66,36 +72,34 @@ class Round(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Booster:
-    """The choices that are compiled in. Call its methods with 64-bit types on."""
+class GradientBooster:
+    """Gradient boosting as a `rounds.Booster`."""
 
     options: Options
     loss: Loss
     depth: int
     platform: str
 
-    def start(
-        self, data: Data, held: Float[Array, " rows"] | None, tuning: Hyperparameters
-    ) -> Progress:
+    def start(self, data: Data, params: Hyperparameters) -> Progress:
         """Begin from the best constant."""
         y, n, classes = data.table.y, len(data.weight), self.loss.outputs
         if classes > 1:
             share = jax.lax.map(lambda k: _mean(y == k, data.weight), iota(classes))
             baseline = jnp.log(jnp.maximum(share, 1e-12))
-            if tuning.outputs is not None:
-                baseline = jnp.where(iota(classes) < tuning.outputs, baseline, -1e300)
+            if params.outputs is not None:
+                baseline = jnp.where(iota(classes) < params.outputs, baseline, -1e300)
         else:
             # Huber's δ depends on the residuals, so it starts from the median.
             loss = Loss("absolute_error", None) if self.loss.given == "huber" else self.loss
             baseline = minimise(
-                lambda step: loss.gradient(step[:, None], y, tuning.alpha)[:, 0],
+                lambda step: loss.gradient(step[:, None], y, params.alpha)[:, 0],
                 data.weight,
                 0 * iota(n),
                 1,
                 63,
             )
         raw, zero = jnp.broadcast_to(baseline, (n, classes)), jnp.int32(0)
-        setting, unit = self._setting(data, tuning, raw), jnp.float64(1)
+        setting, unit = self._setting(data, params, raw), jnp.float64(1)
         if self.loss.leaves is Leaves.GUARDED:
             # The curvature may follow the target's unit, and a fixed λ could then swamp it.
             unit = _mean(self.loss.derivatives(raw, y, setting)[1][:, 0], data.weight)
@@ -103,51 +107,36 @@ class Booster:
             # Here it is the predicted count, and the least positive target stands for one event.
             least = jnp.where((y > 0) & (data.weight > 0), y, jnp.inf).min()
             unit = jnp.where(least < jnp.inf, jnp.maximum(least, unit * 1e-9), 1)
-        origin = Origin(setting, unit, _mean(self.loss(raw, y, setting), held))
-        return Progress(raw, origin, zero, jnp.float64(jnp.inf), zero, jnp.bool_(False))
+        no_loss = jnp.float64(jnp.inf)
+        scales = Scales(setting, unit, _mean(self.loss(raw, y, setting), data.held))
+        return Progress(raw, baseline, scales, zero, no_loss, zero, zero, jnp.bool_(False))
 
-    def _setting(self, data: Data, tuning: Hyperparameters, raw: Raw) -> Float[Array, ""]:
+    def _setting(self, data: Data, params: Hyperparameters, raw: Raw) -> Float[Array, ""]:
         """The loss's third argument: the quantile's share, or Huber's δ for these predictions."""
         if self.loss.given != "huber":
-            return jnp.float64(tuning.alpha)
+            return jnp.float64(params.alpha)
         size = jnp.abs(data.table.y - raw[:, 0])
         # Where most rows fit exactly, δ would be 0 and the loss flat, so the other rows set it.
         missed = _mean(size > 0, data.weight)
-        weight = jnp.where((size > 0) | (missed > 1 - tuning.alpha + 1e-9), data.weight, 0)
-        slope = jax.grad(lambda step: pinball(step, size, tuning.alpha).sum())
+        weight = jnp.where((size > 0) | (missed > 1 - params.alpha + 1e-9), data.weight, 0)
+        slope = jax.grad(lambda step: pinball(step, size, params.alpha).sum())
         return jnp.where(missed > 0, minimise(slope, weight, 0 * iota(len(size)), 1, _BITS)[0], 1)
 
-    def run(
-        self,
-        data: Data,
-        held: Float[Array, " rows"] | None,
-        tuning: Hyperparameters,
-        state: Progress,
-        rates: Float[Array, " rounds"],
-        last: Int[Array, ""] | int,
-    ) -> tuple[Progress, Round]:
-        """A round per learning rate, up to round `last` in all. `held` weights validation rows."""
+    def is_depthwise(self, rows: int) -> bool:
+        return True
 
-        def going(state: Progress) -> Bool[Array, ""]:
-            return (
-                (state.rounds < last)
-                & ~state.failed
-                & (state.rounds - state.best_rounds < tuning.patience)
-            )
+    def goes_on(self, params: Hyperparameters, state: Progress) -> Bool[Array, ""]:
+        return ~state.failed & (state.rounds - state.best_rounds < params.patience)
 
-        return run_rounds(
-            lambda s, i: self._round(data, held, tuning, s, rates[i]), going, state, len(rates)
-        )
-
-    def _round(
-        self, data: Data, held: Array | None, tuning: Hyperparameters, state: Progress, rate: Array
+    def round(
+        self, data: Data, params: Hyperparameters, state: Progress, rate: Array
     ) -> tuple[Progress, Round]:
         y, weight, seed = data.table.y, data.weight, mix(data.seed, state.rounds)
-        if tuning.subsample is not None:
+        if params.subsample is not None:
             lot = mix(mix(seed, iota(len(y))) ^ seed) * 2.0**-32
             first = jnp.where(weight > 0, lot, 1).min()
-            weight = jnp.where((lot < tuning.subsample) | (lot == first), weight, 0)
-        setting = self._setting(data, tuning, state.raw)
+            weight = jnp.where((lot < params.subsample) | (lot == first), weight, 0)
+        setting = self._setting(data, params, state.raw)
         gradient, curvature = self.loss.derivatives(state.raw, y, setting)
         if self.loss.leaves is Leaves.SEARCH:
             curvature = jnp.ones_like(curvature)
@@ -156,29 +145,27 @@ class Booster:
 
         def fit(output: Array, gradient: Array, curvature: Array) -> tuple[DepthwiseTree, Array]:
             grown, leaf = self._tree(
-                data, tuning, state.origin.curvature, mix(seed, output), weight, gradient, curvature
+                data, params, state.scales.curvature, mix(seed, output), weight, gradient, curvature
             )
             value = grown.tree.value
             if self.loss.leaves is not Leaves.NEWTON:
                 along = (iota(self.loss.outputs) == output)[None]
 
                 def slope(step: Array) -> Array:
-                    return self.loss.gradient(state.raw + along * step[:, None], y, setting)[
-                        :, output
-                    ]
+                    moved = state.raw + along * step[:, None]
+                    return self.loss.gradient(moved, y, setting)[:, output]
 
                 found = minimise(slope, weight, leaf, len(value), _BITS)
                 nearer = (self.loss.leaves is Leaves.SEARCH) | (jnp.abs(found) < jnp.abs(value))
                 value = jnp.where(nearer, found, value)
-            return grown._replace(tree=grown.tree._replace(value=rate * value)), take(
-                rate * value, leaf
-            )
+            value = rate * value
+            return grown._replace(tree=grown.tree._replace(value=value)), take(value, leaf)
 
         inputs = iota(self.loss.outputs), gradient.T, curvature.T
         if self.loss.outputs == 1:
             trees, steps = jax.tree.map(lambda a: a[None], fit(*(a[0] for a in inputs)))
         else:
-            count = self.loss.outputs if tuning.outputs is None else tuning.outputs
+            count = self.loss.outputs if params.outputs is None else params.outputs
             trees, steps = run_rounds(
                 lambda done, k: (done + 1, fit(*(a[k] for a in inputs))),
                 lambda done: done < count,
@@ -186,28 +173,30 @@ class Booster:
                 self.loss.outputs,
             )[1]
         raw = state.raw + steps.T
-        losses = self.loss(raw, y, state.origin.setting)
+        losses = self.loss(raw, y, state.scales.setting)
         train, rounds = _mean(losses, data.weight), state.rounds + 1
-        validation, margin = _mean(losses, held), tuning.tol
+        validation, margin = _mean(losses, data.held), params.tol
         if self.loss.n_classes is None:
-            margin *= jnp.maximum(state.origin.validation_loss - state.best_loss, 0)
-        better = (held is None) | (validation < state.best_loss - margin)
-        checked = (
-            train
-            + _mean((gradient * 0 + curvature * 0).sum(1), data.weight)
-            + (0 if held is None else validation)
+            margin *= jnp.maximum(state.scales.validation_loss - state.best_loss, 0)
+        better = (data.held is None) | (validation < state.best_loss - margin)
+        # A NaN or an infinity in any of these makes their sum one too.
+        checked = train + _mean((gradient * 0 + curvature * 0).sum(1), data.weight)
+        checked += 0 if data.held is None else validation
+        best_rounds = jnp.where(better, rounds, state.best_rounds)
+        state = state._replace(
+            raw=raw,
+            rounds=rounds,
+            best_loss=jnp.where(better, validation, state.best_loss),
+            best_rounds=best_rounds,
+            kept_rounds=jnp.where(params.patience < NEVER, best_rounds, rounds),
+            failed=~jnp.isfinite(checked),
         )
-        best = (
-            jnp.where(better, validation, state.best_loss),
-            jnp.where(better, rounds, state.best_rounds),
-        )
-        state = Progress(raw, state.origin, rounds, *best, ~jnp.isfinite(checked))
         return state, Round(trees, train, validation)
 
     def _tree(
         self,
         data: Data,
-        tuning: Hyperparameters,
+        params: Hyperparameters,
         unit: Float[Array, ""],
         seed: Array,
         weight: Array,
@@ -219,10 +208,10 @@ class Booster:
         # Scores are squares, which for very large or small targets would leave float64's range.
         exponent = exponent_above(jnp.abs(pull)).max()
         shrink, scale = power_of_two(-exponent), power_of_two(exponent)
-        rules = tuning.rules._replace(min_gain=tuning.rules.min_gain / unit * shrink * shrink)
+        rules = params.rules._replace(min_gain=params.rules.min_gain / unit * shrink * shrink)
         # A kinked loss has no curvature to set λ against, and λ would veto the splits that part
         # rows whose gradients are nearly equal.
-        prior = tuning.reg_lambda * (not self.loss.is_kinked)
+        prior = params.reg_lambda * (not self.loss.is_kinked)
         mass = jnp.where(weight > 0, jnp.maximum(weight * jnp.maximum(curvature, 1e-16), 1e-300), 0)
         grower = depthwise_grower(
             data, self.options, rules, mass, pull * shrink, prior, self.platform

@@ -1,19 +1,20 @@
-"""What both kinds of boosting share: their data, and the loop over rounds."""
+"""What both kinds of boosting share: their data, their interface, and the loop over rounds."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
-from jaxtrees.base.ops import exponent_above, power_of_two, sum_of
+from jaxtrees.base.ops import sum_of
 from jaxtrees.engine.depthwise.bins import Binned
 from jaxtrees.engine.depthwise.grow import DepthwiseGrower, SplitRules
 from jaxtrees.engine.inputs import Options, Table
 from jaxtrees.engine.plan import row_bits
+from jaxtrees.engine.split.fixed_point import to_fixed_whole
 from jaxtrees.engine.split.scoring import Scorer, counted
 
 
@@ -24,8 +25,41 @@ class Data(NamedTuple):
     columns: Float[Array, "features rows"]
     weight: Float[Array, " rows"]
     seed: UInt32[Array, ""]
+    #: Each row's weight in validation, if any row has one.
+    held: Float[Array, " rows"] | None = None
     #: None if the trees are too deep for fixed bins.
     binned: Binned | None = None
+
+
+class Counted(Protocol):
+    """A state that knows how many rounds have run."""
+
+    @property
+    def rounds(self) -> Int[Array, ""]: ...
+
+
+class Booster[Params, State: Counted, Result](Protocol):
+    """A way to boost, with the choices that are compiled in. `Params` are those that are data.
+
+    `batching/boosting.py` drives it, with 64-bit types on.
+    """
+
+    @property
+    def options(self) -> Options: ...
+    @property
+    def depth(self) -> int: ...
+
+    def is_depthwise(self, rows: int) -> bool:
+        """Whether its trees grow over fixed bins, which `Data.binned` must then hold."""
+
+    def start(self, data: Data, params: Params) -> State:
+        """The state before the first round."""
+
+    def goes_on(self, params: Params, state: State) -> Bool[Array, ""]:
+        """Whether another round may run."""
+
+    def round(self, data: Data, params: Params, state: State, rate: Array) -> tuple[State, Result]:
+        """Add one round's trees, at this learning rate."""
 
 
 def depthwise_grower(
@@ -39,25 +73,17 @@ def depthwise_grower(
 ) -> DepthwiseGrower:
     """A grower for weighted classes, or for one statistic that is weighted already."""
     assert data.binned is not None
-    n, drawn = len(weight), weight > 0
-    count_bits = row_bits(n)
-
-    def fixed(x: Float[Array, " rows"], bits: int) -> tuple[Array, Array]:
-        exponent = exponent_above(jnp.abs(x)).max() + count_bits - bits
-        return jnp.rint(x * power_of_two(-exponent)).astype(jnp.int64), power_of_two(exponent)
-
-    digits, unit = fixed(weight, 62 - count_bits)
-    digits, place, planes = counted(digits, drawn, count_bits), data.table.y, options.n_classes or 1
+    count_bits, drawn = row_bits(len(weight)), weight > 0
+    digits, unit = to_fixed_whole(weight, 62 - count_bits)
+    digits = counted(digits, drawn, count_bits)
     scorer = Scorer(options.criterion, jnp.float64, count_bits, unit[None, None], None, prior)
-    chance = jnp.zeros(())
-    if statistic is not None:
-        more, unit = fixed(statistic, 62)
-        digits, planes = jnp.stack([digits, jnp.where(drawn, more, 0)], 1), 2
-        scorer, chance = (
-            replace(scorer, statistic_unit=unit[None, None, None]),
-            sum_of(statistic**2) / sum_of(weight),
-        )
-    own = place if statistic is None else None
+    if statistic is None:
+        place, planes, chance = data.table.y, options.n_classes or 1, jnp.zeros(())
+    else:
+        more, unit = to_fixed_whole(statistic, 62)
+        digits = jnp.stack([digits, jnp.where(drawn, more, 0)], 1)
+        scorer = replace(scorer, statistic_unit=unit[None, None, None])
+        place, planes, chance = None, 2, sum_of(statistic**2) / sum_of(weight)
     return DepthwiseGrower(
         data.binned,
         data.columns,
@@ -66,25 +92,25 @@ def depthwise_grower(
         rules,
         scorer,
         digits,
-        own,
+        place,
         planes,
         chance,
         platform,
     )
 
 
-def run_rounds[S](
-    one_round: Callable[[S, Int[Array, ""]], tuple[S, Any]],
+def run_rounds[S, R](
+    one_round: Callable[[S, Int[Array, ""]], tuple[S, R]],
     going: Callable[[S], Bool[Array, ""]],
     state: S,
     rounds: int,
-) -> tuple[S, Any]:
+) -> tuple[S, R]:
     """Up to `rounds` rounds, while `going`. Results are stacked, with zeros after the last."""
     # As a jitted function it is traced once, for its shapes and for the loop.
     one_round = jax.jit(one_round)
     shapes = jax.eval_shape(one_round, state, jnp.int32(0))[1]
 
-    def step(carry: tuple[Array, S, Any]) -> tuple[Array, S, Any]:
+    def step(carry: tuple[Array, S, R]) -> tuple[Array, S, R]:
         index, state, results = carry
         state, result = one_round(state, index)
         return index + 1, state, jax.tree.map(lambda a, x: a.at[index].set(x), results, result)

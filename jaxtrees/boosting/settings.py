@@ -12,12 +12,12 @@ from jaxtyping import Float
 from jaxtrees.base.arguments import as_int, is_traced, non_negative
 from jaxtrees.base.context import wide_types
 from jaxtrees.base.runtime import platform
-from jaxtrees.boosting.gradient import Booster, Hyperparameters
+from jaxtrees.boosting.gradient import NEVER, GradientBooster, Hyperparameters
 from jaxtrees.boosting.losses import Loss, RowLoss
 from jaxtrees.engine.depthwise.bins import bin_count
 from jaxtrees.engine.depthwise.grow import MAX_CELLS, SplitRules
 from jaxtrees.engine.inputs import Traits
-from jaxtrees.engine.settings import TreeSettings, check_size
+from jaxtrees.engine.settings import NodeParams, TreeSettings, check_size
 from jaxtrees.engine.split.scoring import MinLeaf
 
 Rate = float | Callable[[Any], Any]
@@ -39,27 +39,42 @@ def learning_rates(rate: Rate, rounds: int) -> Float[Any, " rounds"]:
     return np.asarray(rates)
 
 
-@dataclass(frozen=True, kw_only=True)
-class BoostingSettings:
-    """How to boost. docs/boosting.md describes each field."""
+@dataclass(repr=False, eq=False, kw_only=True)
+class AdaBoostParams(NodeParams):
+    """The parameters that `AdaBoostClassifier` and `fit_adaboost` share, with their defaults."""
 
-    loss: str | RowLoss | None = None
+    n_estimators: int = 50
+    learning_rate: Rate = 1.0
+    max_depth: int | None = 1
+    max_bins: int | None = None
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class GradientParams(NodeParams):
+    """Those that the gradient-boosting estimators and `fit_boosting` share."""
+
+    n_estimators: int = 100
+    learning_rate: Rate = 0.1
     max_depth: int = 3
-    max_features: int | float | str | None = None
-    min_samples_split: int | float = 2
-    min_samples_leaf: int | float = 1
     min_child_weight: float = 1e-3
     reg_lambda: float = 1.0
     gamma: float = 0.0
     subsample: float = 1.0
-    alpha: float = 0.9
-    max_bins: int | None = 256
+    max_bins: int | None = TreeSettings.max_bins
     n_iter_no_change: int | None = None
     tol: float = 1e-4
 
+
+@dataclass(kw_only=True)
+class BoostingSettings(GradientParams):
+    """All that says how to boost. `GradientBoostingRegressor` describes the parameters."""
+
+    loss: str | RowLoss | None = None
+    alpha: float = 0.9
+
     def resolve(
         self, rows: int, features: int, n_classes: int | None, traits: Traits, capacity: int
-    ) -> tuple[Booster, Hyperparameters]:
+    ) -> tuple[GradientBooster, Hyperparameters]:
         """Raise a ValueError that names the first setting that is wrong for such data."""
         check_size(rows, features, n_classes)
         if is_traced(self.max_depth):
@@ -77,33 +92,26 @@ class BoostingSettings:
                 f"2^max_depth × bins × features is {cells:,}, and the limit is {MAX_CELLS:,}. "
                 "Lower max_depth or max_bins."
             )
-        shares = {
-            name: non_negative(name, getattr(self, name), 1) for name in ("subsample", "alpha")
-        }
-        for name, share in shares.items():
-            if not is_traced(share) and share in ((0,) if name == "subsample" else (0, 1)):
-                raise ValueError(f"{name} must not be {share}.")
-        own = jax.tree.map(lambda a: a[0], resolved.limits)
-        numbers: Any = {
-            n: non_negative(n, getattr(self, n))
-            for n in ("min_child_weight", "gamma", "reg_lambda", "tol")
-        }
-        numbers = {k: v if is_traced(v) else np.float64(v) for k, v in (numbers | shares).items()}
-        sides = MinLeaf(own.min_samples_leaf, numbers["min_child_weight"])
-        patience: Any = (
-            2**30
-            if self.n_iter_no_change is None
-            else as_int("n_iter_no_change", self.n_iter_no_change, 1)
+        limits = jax.tree.map(lambda a: a[0], resolved.limits)
+        subsample, alpha = self._number("subsample", 1, 0), self._number("alpha", 1, 0, 1)
+        sides = MinLeaf(limits.min_samples_leaf, self._number("min_child_weight"))
+        patience = NEVER if self.n_iter_no_change is None else self.n_iter_no_change
+        params = Hyperparameters(
+            SplitRules(limits.max_features, limits.min_samples_split, sides, self._number("gamma")),
+            self._number("reg_lambda"),
+            subsample if is_traced(subsample) or subsample < 1 else None,
+            alpha,
+            as_int("n_iter_no_change", patience, 1),
+            self._number("tol"),
         )
-        tuning = Hyperparameters(
-            SplitRules(own.max_features, own.min_samples_split, sides, numbers["gamma"]),
-            numbers["reg_lambda"],
-            numbers["subsample"] if is_traced(self.subsample) or self.subsample < 1 else None,
-            numbers["alpha"],
-            patience,
-            numbers["tol"],
-        )
-        return Booster(options, Loss.of(self.loss, n_classes), depth, platform()), tuning
+        return GradientBooster(options, Loss.of(self.loss, n_classes), depth, platform()), params
+
+    def _number(self, name: str, most: float = np.inf, *refused: float) -> Any:
+        """A setting from 0 to `most`, as a float64 unless it is traced."""
+        value = non_negative(name, getattr(self, name), most)
+        if not is_traced(value) and value in refused:
+            raise ValueError(f"{name} must not be {value}.")
+        return value if is_traced(value) else np.float64(value)
 
 
 def check_targets(loss: Loss, y: Any) -> None:

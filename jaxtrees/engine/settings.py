@@ -1,13 +1,14 @@
 """Check a user's hyperparameters, and turn them into what the grower takes."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxtrees.base.arguments import as_int, as_share, is_traced, non_negative
 from jaxtrees.base.context import standard_rules
@@ -17,6 +18,9 @@ from jaxtrees.engine.criteria import Criterion, Impurity, ImpurityScore
 from jaxtrees.engine.inputs import Limits, Options
 from jaxtrees.engine.plan import MAX_BINS, MAX_CLASSES, MAX_EXACT_CELLS, MAX_ROWS
 from jaxtrees.engine.sampling import Resample, Sampler
+
+#: A built-in criterion's name, an impurity function, or a whole criterion.
+type CriterionLike = str | Impurity | Criterion
 
 
 class ResolvedSettings(NamedTuple):
@@ -32,22 +36,42 @@ class ResolvedSettings(NamedTuple):
     ccp_alpha: float
 
 
-@dataclass(frozen=True, kw_only=True)
-class TreeSettings:
-    """How to grow one tree. docs/python.md describes each field."""
+@dataclass(repr=False, eq=False, kw_only=True)
+class NodeParams:
+    """The parameters that every binary tree has, boosted or not, with their defaults."""
 
-    criterion: str | Impurity | Criterion | None = None
     max_features: int | float | str | None = None
-    max_depth: int | None = None
     min_samples_split: int | float = 2
     min_samples_leaf: int | float = 1
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class TreeParams(NodeParams):
+    """Those that single trees, forests and `functional` share. The estimators inherit them."""
+
+    max_depth: int | None = None
     min_impurity_decrease: float = 0.0
     min_weight_fraction_leaf: float = 0.0
     max_leaf_nodes: int | None = None
     ccp_alpha: float = 0.0
+    feature_weights: ArrayLike | None = None
+
+
+class ForestDefaults:
+    """Where a random forest's defaults differ from those of `TreeSettings`."""
+
+    bootstrap = True
+    #: In classification.
+    max_features = "sqrt"
+
+
+@dataclass(kw_only=True)
+class TreeSettings(TreeParams):
+    """All that says how to grow one tree. `DecisionTreeClassifier` describes the parameters."""
+
+    criterion: CriterionLike | None = None
     splitter: str = "best"
     max_bins: int | None = 256
-    feature_weights: Any = None
     bootstrap: bool = False
     max_samples: int | float | None = None
     sampler: Sampler | None = None
@@ -83,7 +107,7 @@ class TreeSettings:
                 f"{rows:,} rows and {n_classes} classes. Set max_bins, for example to 256."
             )
         return Options(
-            _criterion(self.criterion, n_classes), n_classes, bins, self.splitter == "random"
+            resolve_criterion(self.criterion, n_classes), n_classes, bins, self.splitter == "random"
         )
 
     def _sampler(self, rows: int, n_classes: int | None) -> Sampler:
@@ -106,6 +130,12 @@ class TreeSettings:
             return self.sampler
         key = jax.eval_shape(partial(jax.random.key, 0, impl="threefry2x32"))
         return UserFunction(self.sampler, behaviour(self.sampler, key, _targets(rows, n_classes)))
+
+
+def settings_from[S: NodeParams](kind: type[S], estimator: object) -> S:
+    """Settings with those of the estimator's parameters that they have too."""
+    names = (field.name for field in fields(kind))
+    return kind(**{name: getattr(estimator, name) for name in names if hasattr(estimator, name)})
 
 
 def check_size(rows: int, features: int, n_classes: int | None) -> None:
@@ -158,7 +188,8 @@ def _feature_weights(value: Any, features: int) -> Any:
     return (weights / weights.max())[None]
 
 
-def _criterion(value: Any, n_classes: int | None) -> Criterion:
+def resolve_criterion(value: CriterionLike | None, n_classes: int | None) -> Criterion:
+    """Check a `criterion` parameter. None takes Gini, or squared error in regression."""
     named = criteria.REGRESSION if n_classes is None else criteria.CLASSIFICATION
     if value is None:
         return next(iter(named.values()))

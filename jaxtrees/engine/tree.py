@@ -29,6 +29,9 @@ class Tree(NamedTuple):
     #: Where a split's levels start and stop in `Forest.levels`. If it lists any, they go to the
     #: other side than missing values do, and the threshold is unused. None without categories.
     listed: Int[Array, "*trees slots 2"] | None = None
+    #: The standard deviation of each leaf's targets, which is the root of its impurity: float32
+    #: could not hold the square of every target. Only estimators of squared error keep it.
+    spread: Float[Array, "*trees slots"] | None = None
 
 
 class Forest(NamedTuple):

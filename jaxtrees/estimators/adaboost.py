@@ -1,33 +1,32 @@
 """AdaBoost."""
 
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 from sklearn.utils.validation import check_is_fitted
 
-from jaxtrees.base.kernels import kernel
 from jaxtrees.base.read_only import read_only
 from jaxtrees.base.runtime import platform
-from jaxtrees.batching.boosting import as_forest, boosting_data, general_shape, in_calls, own_shape
+from jaxtrees.batching.boosting import boost
+from jaxtrees.batching.boosting_layout import adaboost_program, as_forest, boosting_data
 from jaxtrees.batching.predictor import Predictor, join
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.boosting.adaptive import AdaBooster, margins, probabilities, reweigh
-from jaxtrees.boosting.settings import Rate, learning_rates
+from jaxtrees.boosting.settings import AdaBoostParams, learning_rates
 from jaxtrees.columns import MISSING_LEVEL
-from jaxtrees.engine.criteria import Criterion, Impurity
-from jaxtrees.engine.settings import TreeSettings
+from jaxtrees.engine.settings import CriterionLike, TreeSettings
 from jaxtrees.estimators.base import Classifying, Matrix, Training, all_or_nothing
 from jaxtrees.estimators.cart import DecisionTreeClassifier, views
+from jaxtrees.estimators.impurity import ImpurityModel
 from jaxtrees.estimators.targets import check_weights
 from jaxtrees.trees.convert import to_forest, to_nodes
 from jaxtrees.trees.levels import list_levels
 
 Votes = Float[np.ndarray, "rows classes"]
-_SHARED_ROWS = 512
-_start, _run = kernel("self")(AdaBooster.start), kernel("self")(AdaBooster.run)
 _MANY_LEVELS, _RARE_ROWS = 32, 5
 _TREE_PARAMETERS = (
     "criterion",
@@ -40,7 +39,7 @@ _TREE_PARAMETERS = (
 
 
 @dataclass(repr=False, eq=False)
-class AdaBoostClassifier(Classifying):
+class AdaBoostClassifier(AdaBoostParams, ImpurityModel, Classifying):
     """Discrete AdaBoost, and SAMME for more than two classes. By default its trees are stumps.
 
     A fitted model has each round's `estimator_errors_` ε and `alphas_`, ½ ln((1 - ε) / ε) for two
@@ -50,14 +49,7 @@ class AdaBoostClassifier(Classifying):
     #: A `DecisionTreeClassifier`, whose parameters then replace those of the same name here.
     estimator: Any = None
     _: KW_ONLY
-    n_estimators: int = 50
-    learning_rate: Rate = 1.0
-    criterion: str | Impurity | Criterion = "gini"
-    max_depth: int | None = 1
-    max_features: int | float | str | None = None
-    min_samples_split: int | float = 2
-    min_samples_leaf: int | float = 1
-    max_bins: int | None = None
+    criterion: CriterionLike = "gini"
     categorical_features: Any = None
     n_jobs: int | None = None
     random_state: Any = None
@@ -68,27 +60,17 @@ class AdaBoostClassifier(Classifying):
         rates = learning_rates(self.learning_rate, self.n_estimators)
         data = self._learn(X, y, sample_weight, self.categorical_features)
         data = data._replace(X=_without_rare_levels(data, self.schema_.levels))
-        options, limits, *_ = TreeSettings(**self._tree_parameters()).resolve(
-            len(data.X), data.X.shape[1], data.n_classes
-        )
+        settings = TreeSettings(**self._tree_parameters())
+        options, limits, *_ = settings.resolve(len(data.X), data.X.shape[1], data.n_classes)
         sets = TrainingSets.rank(
             data.X[None], data.y[None], self._threads, levels=self.schema_.levels
         )
         booster = AdaBooster(sets.specialise(options), int(limits.max_depth[0]), platform())
-        shape = own_shape(sets)
-        binning = booster.options if booster.is_depthwise(shape.rows) else None
-        # Exact search pays for every row of padding, so only the smallest tables share programs.
-        if binning and (shared := general_shape(sets, _SHARED_ROWS)):
-            general = replace(booster, options=replace(options, traits=shared.traits))
-            if general.is_depthwise(shared.rows):
-                booster, shape, binning = general, shared, general.options
+        booster, shape = adaboost_program(booster, sets)
         weight = data.weight / data.weight.max()
-        rows = boosting_data(sets, shape, data.X, weight, self._seed(), binning, booster.depth)
-        forests: list[Any] = []
-        errors, votes = np.zeros((2, 0))
-        for _, rounds in in_calls(
-            lambda s, r: _run(booster, rows, limits, s, r, len(rates)), _start(booster, rows), rates
-        ):
+        table = boosting_data(booster, sets, shape, data.X, weight, self._seed())
+        forests, (errors, votes) = [], np.zeros((2, 0))
+        for _, rounds in boost(booster, table, limits, rates):
             forest = as_forest(rounds.tree)
             if sets.codes is not None:
                 order = rounds.leaf[:, : len(data.X)].argsort(1).ravel()
@@ -97,10 +79,8 @@ class AdaBoostClassifier(Classifying):
             errors, votes = np.append(errors, rounds.error), np.append(votes, rounds.vote)
         # A tree at chance is dropped, unless it is the only one.
         kept = max(len(votes) - int(votes[-1] == 0), 1)
-        self.estimator_errors_, self.estimator_weights_ = (
-            np.array(errors[:kept]),
-            np.array(votes[:kept]),
-        )
+        self.estimator_errors_, self.estimator_weights_ = errors[:kept], votes[:kept]
+        self.criterion_ = settings.criterion
         self.predictor_ = Predictor(join(forests), len(data.X)).part(range(kept))
         return self
 
@@ -120,7 +100,10 @@ class AdaBoostClassifier(Classifying):
     def estimators_(self) -> list[DecisionTreeClassifier]:
         """Each round's tree."""
         check_is_fitted(self)
-        return views(self, DecisionTreeClassifier(**self._tree_parameters()))
+        # A file holds no `estimator`, only a stand-in for it.
+        known = self.estimator is None or hasattr(self.estimator, "get_params")
+        params = self._tree_parameters() if known else {}
+        return views(self, DecisionTreeClassifier(**params))
 
     @property
     def alphas_(self) -> Float[np.ndarray, " rounds"]:
@@ -130,7 +113,12 @@ class AdaBoostClassifier(Classifying):
     @property
     def feature_importances_(self) -> Float[np.ndarray, " features"]:
         """The trees' importances, weighted by their votes."""
-        return self._shares @ [tree.feature_importances_ for tree in self.estimators_]
+        return self._shares @ self.importances_
+
+    @cached_property
+    def importances_(self) -> Float[np.ndarray, "rounds features"]:
+        """Each tree's importances. They are measured on first use, and then kept."""
+        return np.array([tree.feature_importances_ for tree in self.estimators_])
 
     def decision_function(self, X: Any) -> Float[np.ndarray, "rows *classes"]:
         """The margin of each class; for two classes, the second's less the first's."""

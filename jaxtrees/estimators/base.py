@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 from jaxtyping import Float, Shaped
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -18,6 +18,7 @@ from jaxtrees.batching.predictor import Predictor
 from jaxtrees.columns import Schema
 from jaxtrees.columns.schema import as_table
 from jaxtrees.estimators import targets
+from jaxtrees.estimators.stored_form import StoredEstimator
 
 Matrix = Float[np.ndarray, "rows features"]
 
@@ -51,7 +52,7 @@ def all_or_nothing[Fit: Callable[..., Any]](fit: Fit) -> Fit:
     return cast(Fit, guarded)
 
 
-class TableModel(BaseEstimator):
+class TableModel(StoredEstimator):
     """An estimator that takes raw tables, and predicts through trees."""
 
     predictor_: Predictor

@@ -1,52 +1,92 @@
-"""Estimators whose trees come straight from the engine: single trees and forests."""
+"""Fit CART trees and forests: one model, or several whose trees grow in shared batches."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
+import numpy as np
+from jaxtyping import Float
+
+from jaxtrees.base.types import ColumnChoice, Seed, TableLike, VectorLike
 from jaxtrees.batching.bagging import key_data
 from jaxtrees.batching.grower import Grower
 from jaxtrees.batching.predictor import Predictor, join
 from jaxtrees.batching.training import TrainingSets
-from jaxtrees.engine.criteria import Criterion
-from jaxtrees.engine.settings import TreeSettings
-from jaxtrees.estimators.base import TableModel, Training
+from jaxtrees.engine.settings import ResolvedSettings, TreeParams, TreeSettings, settings_from
+from jaxtrees.estimators.base import Training, all_or_nothing
+from jaxtrees.estimators.impurity import ImpurityModel
 from jaxtrees.estimators.targets import normalise
+
+#: About how many small trees of a forest share a batch.
+_TOGETHER = 32
+
+
+class PendingFit(NamedTuple):
+    """A fit whose data and parameters have been checked, and whose trees are yet to grow."""
+
+    model: BinaryTreeModel
+    data: Training
+    #: None if all rows weigh the same.
+    weight: Float[np.ndarray, " rows"] | None
+    resolved: ResolvedSettings
+    seed: int
+    #: What is left to do once the model has its trees.
+    finish: Callable[[], None] = lambda: None
+
+    @property
+    def kind(self) -> tuple[object, ...]:
+        """Fits of one estimator can grow together if they agree on this."""
+        categories = (self.model.schema_.levels > 0).tobytes()
+        sizes = len(self.data.y), self.data.n_classes
+        return *sizes, categories, self.weight is None, self.resolved.sampler
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class BinaryTreeModel(TableModel):
+class BinaryTreeModel(TreeParams, ImpurityModel):
     """Grows trees with those of its parameters that `TreeSettings` has too."""
 
-    max_depth: int | None = None
-    min_samples_split: int | float = 2
-    min_samples_leaf: int | float = 1
-    min_weight_fraction_leaf: float = 0.0
-    max_leaf_nodes: int | None = None
-    min_impurity_decrease: float = 0.0
-    ccp_alpha: float = 0.0
-    feature_weights: Any = None
-    categorical_features: Any = None
-    random_state: Any = None
+    categorical_features: ColumnChoice | None = None
+    random_state: Seed = None
+
+    @all_or_nothing
+    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> Self:
+        """Grow the model on a table `[rows, features]` and one target per row."""
+        grow_together([self._start_fit(X, y, sample_weight)])
+        return self
 
     def tree_settings(self) -> TreeSettings:
         """How each tree is grown."""
-        names = (field.name for field in fields(TreeSettings))
-        return TreeSettings(**{name: getattr(self, name) for name in names if hasattr(self, name)})
+        return settings_from(TreeSettings, self)
 
-    def _grower(self, data: Training, trees: int, seed: int, together: int) -> Grower:
-        X, weight = data.X, normalise(data.weight)
-        resolved = self.tree_settings().resolve(len(X), X.shape[1], data.n_classes)
-        weights = None if weight is None else weight[None]
-        sets = TrainingSets.rank(
-            X[None], data.y[None], self._threads, levels=self.schema_.levels, weight=weights
-        )
-        return Grower(sets, resolved, key_data(seed)[None], trees, together, threads=self._threads)
+    def _start_fit(self, X: TableLike, y: VectorLike, weight: VectorLike | None) -> PendingFit:
+        data = self._learn(X, y, weight, self.categorical_features)
+        resolved = self.tree_settings().resolve(len(data.X), data.X.shape[1], data.n_classes)
+        self.criterion_, self.max_features_ = self.criterion, int(resolved.limits.max_features[0])
+        return PendingFit(self, data, normalise(data.weight), resolved, self._seed())
 
-    def _grow(self, grower: Grower) -> None:
-        self.max_features_ = int(grower.resolved.limits.max_features[0])
-        self.predictor_ = Predictor(join(grower.all_batches()), grower.sets.rows)
 
-    @property
-    def _criterion(self) -> Criterion:
-        settings = TreeSettings(criterion=self.tree_settings().criterion)
-        return settings.resolve(1, 1, getattr(self, "n_classes_", None)).options.criterion
+def grow_together(fits: Sequence[PendingFit], sets: int = 1) -> None:
+    """Give each model the trees that it would grow alone. The fits must be of one `kind`.
+
+    The batch is padded to at least `sets` training sets, so that batches can share compiled code.
+    """
+    first, padded = fits[0], [fits[i % len(fits)] for i in range(max(sets, len(fits)))]
+    forest_size, threads = getattr(first.model, "n_estimators", None), first.model._threads
+    ranked = TrainingSets.rank(
+        _stack([fit.data.X for fit in padded]),
+        _stack([fit.data.y for fit in padded]),
+        threads,
+        levels=np.max([fit.model.schema_.levels for fit in fits], 0),
+        weight=None if first.weight is None else np.array([fit.weight for fit in padded]),
+    )
+    keys, together = np.stack([key_data(fit.seed) for fit in fits]), _TOGETHER if forest_size else 1
+    grower = Grower(ranked, first.resolved, keys, int(forest_size or 1), together, threads=threads)
+    trees = Predictor(join(grower.all_batches()), ranked.rows)
+    for fit, part in zip(fits, trees.equal_parts(len(fits)), strict=True):
+        fit.model.predictor_ = part
+        fit.finish()
+
+
+def _stack(arrays: list[np.ndarray]) -> np.ndarray:
+    """`np.stack`, which does not copy a single array."""
+    return arrays[0][None] if len(arrays) == 1 else np.stack(arrays)

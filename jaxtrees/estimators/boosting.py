@@ -1,8 +1,7 @@
 """Gradient boosting."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, Self
 
 import jax
@@ -11,22 +10,22 @@ from jaxtyping import Bool, Float, Shaped
 from sklearn.utils.validation import check_is_fitted
 
 from jaxtrees.base.arguments import non_negative
-from jaxtrees.base.kernels import kernel
 from jaxtrees.base.read_only import read_only
 from jaxtrees.base.runtime import padded, to_device
-from jaxtrees.batching.boosting import as_forest, boosting_data, in_calls, own_shape, suited
+from jaxtrees.batching.boosting import boost
+from jaxtrees.batching.boosting_layout import as_forest, boosting_data, gradient_program, own_shape
 from jaxtrees.batching.predictor import Predictor, join
 from jaxtrees.batching.training import TrainingSets
-from jaxtrees.boosting.gradient import Booster
 from jaxtrees.boosting.losses import RowLoss, respond
 from jaxtrees.boosting.settings import (
     BoostingSettings,
-    Rate,
+    GradientParams,
     check_finished,
     check_targets,
     learning_rates,
 )
 from jaxtrees.columns import MISSING_LEVEL, NEW_LEVEL
+from jaxtrees.engine.settings import settings_from
 from jaxtrees.estimators.base import (
     Classifying,
     Matrix,
@@ -40,27 +39,13 @@ from jaxtrees.estimators.targets import check_weights, with_class_weights
 from jaxtrees.trees.convert import to_forest, to_nodes
 
 Raw = Float[np.ndarray, "rows outputs"]
-_start, _run = kernel("self")(Booster.start), kernel("self")(Booster.run)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class _GradientBoosting(TableModel):
+class _GradientBoosting(GradientParams, TableModel):
     """`predictor_` holds all trees of the first output, then all of the second, and so on."""
 
-    n_estimators: int = 100
-    learning_rate: Rate = 0.1
-    max_depth: int = 3
-    max_features: int | float | str | None = None
-    min_samples_split: int | float = 2
-    min_samples_leaf: int | float = 1
-    min_child_weight: float = 1e-3
-    reg_lambda: float = 1.0
-    gamma: float = 0.0
-    subsample: float = 1.0
-    max_bins: int | None = 256
-    n_iter_no_change: int | None = None
     validation_fraction: float = 0.1
-    tol: float = 1e-4
     categorical_features: Any = None
     n_jobs: int | None = None
     random_state: Any = None
@@ -93,33 +78,22 @@ class _GradientBoosting(TableModel):
         sets = TrainingSets.rank(
             data.X[None], data.y[None], self._threads, levels=self.schema_.levels
         )
-        settings = BoostingSettings(
-            **{
-                f.name: getattr(self, f.name)
-                for f in fields(BoostingSettings)
-                if hasattr(self, f.name)
-            }
-        )
+        settings = settings_from(BoostingSettings, self)
         shape, (rows, features) = own_shape(sets), data.X.shape
-        booster, tuning = settings.resolve(rows, features, data.n_classes, sets.traits, shape.rows)
+        booster, params = settings.resolve(rows, features, data.n_classes, sets.traits, shape.rows)
         check_targets(booster.loss, data.y)
         outputs: Any = np.int32(booster.loss.outputs)
-        tuning = tuning._replace(outputs=outputs)
-        with suited(booster, sets, len(rates)) as (booster, shape):
-            rows = boosting_data(
-                sets, shape, data.X, weight * ~held, seed, booster.options, booster.depth
-            )
-            validation: Any = to_device(padded(weight * held, shape.rows)) if held.any() else None
-            first, results = _start(booster, rows, validation, tuning), []
-            run = partial(_run, booster, rows, validation, tuning, last=len(rates))
-            for state, result in in_calls(run, first, rates):
+        params = params._replace(outputs=outputs)
+        with gradient_program(booster, sets, len(rates)) as (booster, shape):
+            table, results = boosting_data(booster, sets, shape, data.X, weight * ~held, seed), []
+            if held.any():
+                table = table._replace(held=to_device(padded(weight * held, shape.rows)))
+            for state, result in boost(booster, table, params, rates):
                 check_finished(state.failed, state.rounds)
                 results.append(result)
-        kept = int(state.rounds if self.n_iter_no_change is None else state.best_rounds)
-        self.baseline_, self.link_ = np.asarray(first.raw)[0, :outputs].copy(), booster.loss.link
-        self._keep(
-            jax.tree.map(lambda *parts: np.concatenate(parts), *results), kept, bool(held.any())
-        )
+        self.baseline_, self.link_ = np.array(state.baseline)[:outputs], booster.loss.link
+        rounds = jax.tree.map(lambda *parts: np.concatenate(parts), *results)
+        self._keep(rounds, int(state.kept_rounds), bool(held.any()))
         return self
 
     def _with_validation(
@@ -232,7 +206,7 @@ class GradientBoostingRegressor(_GradientBoosting, Regressing):
     """Gradient boosting for one numeric target. See `GradientBoostingClassifier`."""
 
     loss: str | RowLoss = "squared_error"
-    alpha: float = 0.9
+    alpha: float = BoostingSettings.alpha
 
     def staged_predict(self, X: Any) -> Iterator[Float[np.ndarray, " rows"]]:
         """`predict` after each round."""

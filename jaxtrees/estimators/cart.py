@@ -2,43 +2,32 @@
 
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils import Bunch
 
 from jaxtrees.base.read_only import Members
+from jaxtrees.base.types import TableLike, VectorLike
 from jaxtrees.engine.criteria import Criterion, Impurity
-from jaxtrees.estimators.base import Classifying, Regressing, all_or_nothing
-from jaxtrees.estimators.binary_trees import BinaryTreeModel
+from jaxtrees.engine.settings import TreeSettings
+from jaxtrees.estimators.base import Classifying, Regressing
+from jaxtrees.estimators.binary_trees import BinaryTreeModel, PendingFit
 from jaxtrees.estimators.export import to_sklearn
 from jaxtrees.estimators.single import PredictiveTree
-from jaxtrees.trees.convert import to_nodes
 from jaxtrees.trees.gains import impurities, split_gains
-from jaxtrees.trees.nodes import Nodes
 from jaxtrees.trees.pruning import weakest_links
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class _DecisionTree(BinaryTreeModel, PredictiveTree):
-    splitter: str = "best"
-    max_features: int | float | str | None = None
+    splitter: str = TreeSettings.splitter
     max_bins: int | None = None
 
-    @all_or_nothing
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the tree on a table `[rows, features]` and one target per row."""
+    def _start_fit(self, X: TableLike, y: VectorLike, weight: VectorLike | None) -> PendingFit:
         self._check_not_member()
-        data = self._learn(X, y, sample_weight, self.categorical_features)
-        self._grow(self._grower(data, 1, self._seed(), together=1))
-        return self
-
-    @cached_property
-    def tree_(self) -> Nodes:  # type: ignore[override]
-        """The nodes, in preorder."""
-        return to_nodes(self.predictor_.forest)
+        return super()._start_fit(X, y, weight)
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """The `ccp_alphas` at which the tree shrinks, and its leaves' total `impurities` there."""
@@ -83,8 +72,8 @@ class DecisionTreeRegressor(_DecisionTree, Regressing):
 
 def views(ensemble: Any, tree: Any) -> list[Any]:
     """Each tree of a fitted ensemble as a copy of `tree`, which shares the ensemble's memory."""
-    names = ["schema_", "n_features_in_", "feature_names_in_", "n_outputs_", "max_features_"]
-    names += ["classes_", "n_classes_"] * is_classifier(tree)
+    names = ["schema_", "n_features_in_", "feature_names_in_", "n_outputs_"]
+    names += ["max_features_", "criterion_"] + ["classes_", "n_classes_"] * is_classifier(tree)
     fitted = {name: getattr(ensemble, name) for name in names if hasattr(ensemble, name)}
     trees = [copy(tree) for _ in range(len(ensemble.predictor_))]
     for index, view in enumerate(trees):

@@ -13,7 +13,8 @@ from jaxtrees.base.arguments import as_int
 from jaxtrees.engine.settings import check_size
 from jaxtrees.estimators.base import Matrix, all_or_nothing
 from jaxtrees.estimators.single import SingleTree
-from jaxtrees.trees.density import grow_density
+from jaxtrees.trees.density import grow_density, with_split_densities
+from jaxtrees.trees.nodes import Nodes
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -74,6 +75,9 @@ class DensityTree(DensityMixin, SingleTree):
     def _outputs(self, X: Matrix) -> Float[np.ndarray, " rows"]:
         inside = ((self.bounds_[0] <= X) & (self.bounds_[1] >= X)).all(1)
         return np.where(inside, super()._outputs(X), -np.inf)
+
+    def _view(self, binary: Nodes) -> Nodes:
+        return with_split_densities(binary)
 
     def _complete(self, X: Matrix) -> Matrix:
         if np.isnan(X).any():

@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 import sklearn
@@ -16,55 +16,52 @@ from jaxtrees.analysis import bags
 from jaxtrees.analysis.oob import accumulate
 from jaxtrees.analysis.prefixes import prefix_means
 from jaxtrees.base.arguments import as_int
-from jaxtrees.base.runtime import map_threads
+from jaxtrees.base.types import TableLike, VectorLike
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.engine.criteria import Criterion, Impurity
 from jaxtrees.engine.sampling import Sampler
-from jaxtrees.estimators.base import Classifying, Regressing, Training, all_or_nothing
-from jaxtrees.estimators.binary_trees import BinaryTreeModel
+from jaxtrees.engine.settings import ForestDefaults, TreeSettings
+from jaxtrees.estimators.base import Classifying, Regressing, Training
+from jaxtrees.estimators.binary_trees import BinaryTreeModel, PendingFit
 from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor, views
 from jaxtrees.estimators.export import to_sklearn
-from jaxtrees.estimators.targets import normalise
 from jaxtrees.trees.convert import to_nodes
-from jaxtrees.trees.gains import importances
 
 
 @dataclass(repr=False, eq=False)
 class BaseForest(BinaryTreeModel):
     """The mean of many trees."""
 
-    splitter: ClassVar[str] = "best"
+    splitter: ClassVar[str] = TreeSettings.splitter
 
     n_estimators: int = 100
     _: KW_ONLY
-    max_bins: int | None = 256
-    bootstrap: bool = True
+    max_bins: int | None = TreeSettings.max_bins
+    bootstrap: bool = ForestDefaults.bootstrap
     max_samples: int | float | None = None
     sampler: Sampler | None = None
     oob_score: bool | Callable[[Any, Any], float] = False
     n_jobs: int | None = None
 
-    @all_or_nothing
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees on a table `[rows, features]` and one target per row."""
-        trees = as_int("n_estimators", self.n_estimators, 1)
+    def _start_fit(self, X: TableLike, y: VectorLike, weight: VectorLike | None) -> PendingFit:
+        as_int("n_estimators", self.n_estimators, 1)
         if not (isinstance(self.oob_score, bool | np.bool_) or callable(self.oob_score)):
             raise ValueError(f"oob_score must be True, False or a metric, not {self.oob_score!r}.")
         self.votes_hard()  # A wrong `voting` fails now, not at the first prediction.
-        data, seed = self._learn(X, y, sample_weight, self.categorical_features), self._seed()
-        grower = self._grower(data, trees, seed, together=32)
-        weight, rows = normalise(data.weight), len(np.asarray(y))
+        fit = super()._start_fit(X, y, weight)
+        data, sampler = fit.data, fit.resolved.sampler
         if self.oob_score:
-            bags.check_leaves_rows_out(grower.resolved.sampler, len(data.y))
-            sampler = bags.scoring_every_row(grower.resolved.sampler, weight)
-            grower = replace(grower, resolved=grower.resolved._replace(sampler=sampler))
-        self._grow(grower)
-        self.bags_ = bags.record(
-            grower.resolved.sampler, seed, data.X, data.y, weight, data.position, rows
-        )
-        if self.oob_score:
-            self._score_out_of_bag(bags.Bags.of(self, X, y), data)
-        return self
+            bags.check_leaves_rows_out(sampler, len(data.y))
+            sampler = bags.scoring_every_row(sampler, fit.weight)
+
+        def finish() -> None:
+            self.bags_ = bags.record(
+                sampler, fit.seed, data.X, data.y, fit.weight, data.position, len(np.asarray(y))
+            )
+            if self.oob_score:
+                self._score_out_of_bag(bags.Bags.of(self, X, y), data)
+
+        return fit._replace(resolved=fit.resolved._replace(sampler=sampler), finish=finish)
 
     def votes_hard(self) -> bool:
         """Whether each tree casts one whole vote, rather than adding its probabilities."""
@@ -88,7 +85,7 @@ class BaseForest(BinaryTreeModel):
             warnings.warn(
                 f"{(~scored).sum()} of {len(scored)} rows were in every tree's bag. Their "
                 "out-of-bag predictions are NaN, and oob_score_ leaves them out. Grow more trees.",
-                stacklevel=3,
+                stacklevel=6,
             )
         truth, answer = data.y[scored], result.prediction[data.position[scored]]
         if is_classifier(self):
@@ -112,18 +109,6 @@ class BaseForest(BinaryTreeModel):
         check_is_fitted(self)
         kind = DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor
         return views(self, kind(**{name: getattr(self, name) for name in kind().get_params()}))
-
-    @property
-    def feature_importances_(self) -> Float[np.ndarray, " features"]:
-        """Each feature's share of the fall in impurity, averaged over the trees."""
-        check_is_fitted(self)
-        criterion, features = self._criterion, self.n_features_in_
-
-        def of(part: Predictor) -> Float[np.ndarray, " features"]:
-            return importances(to_nodes(part.forest), criterion, features).sum(0)
-
-        total = np.sum(list(map_threads(of, self.predictor_.parts(), self._threads)), 0)
-        return total / (total.sum() or 1)
 
     def predict_trees(self, X: Any) -> Float[np.ndarray, "trees rows *classes"]:
         """Each tree's own prediction: targets, or class probabilities in `classes_` order."""
@@ -169,7 +154,7 @@ class RandomForestClassifier(BaseForest, Classifying):
     """
 
     criterion: str | Impurity | Criterion = "gini"
-    max_features: int | float | str | None = "sqrt"
+    max_features: int | float | str | None = ForestDefaults.max_features
     class_weight: dict[Any, float] | str | None = None
     voting: str = "soft"
 

@@ -8,23 +8,24 @@ import numpy as np
 
 from jaxtrees.base.arguments import as_int, non_negative
 from jaxtrees.batching.multiway import MultiwayGrower
-from jaxtrees.engine.criteria import CLASSIFICATION, Criterion
 from jaxtrees.engine.settings import check_size
 from jaxtrees.estimators.base import Classifying, Training, all_or_nothing
 from jaxtrees.estimators.single import PredictiveTree
 from jaxtrees.estimators.targets import normalise
+from jaxtrees.trees.convert import merge_chains
 from jaxtrees.trees.nodes import Nodes
 from jaxtrees.trees.pruning import pessimistic_errors, prune_by_cost
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class _Multiway(PredictiveTree, Classifying):
+    criterion = "entropy"
+
     max_depth: int | None = None
     class_weight: dict[Any, float] | str | None = None
 
-    @property
-    def _criterion(self) -> Criterion:
-        return CLASSIFICATION["entropy"]
+    def _view(self, binary: Nodes) -> Nodes:
+        return merge_chains(binary)
 
     def _nodes(self, data: Training, min_samples_leaf: int, c45: bool) -> Nodes:
         check_size(len(data.X), data.X.shape[1], data.n_classes)

@@ -7,19 +7,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from jaxtyping import Bool
-from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxtrees.base.arguments import as_int
 from jaxtrees.columns import Schema
+from jaxtrees.estimators.stored_form import StoredEstimator
 from jaxtrees.information.features import Features, code_target
 from jaxtrees.information.selection import check_method, select
 
 
 @dataclass(repr=False, eq=False)
-class MutualInfoSelector(SelectorMixin, BaseEstimator):
+class MutualInfoSelector(SelectorMixin, StoredEstimator):
     """Keep the k columns of a mixed table that tell the most about y, beyond chance.
 
     `method` is "top_k", "mrmr" (which avoids redundant columns) or "jmi" (which also finds columns
@@ -44,9 +44,6 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):
     discrete_target: bool | str = "auto"
     n_jobs: int | None = None
     random_state: Any = 0
-
-    #: The training table's names. A selector that was stored without them checks none.
-    schema_ = Schema(())
 
     def fit(self, X: Any, y: Any) -> Self:
         """Score the columns and choose among them."""

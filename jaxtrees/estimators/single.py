@@ -1,5 +1,6 @@
 """Reading and pruning a single tree, whichever way it was grown."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from jaxtrees.base.arguments import as_int
 from jaxtrees.batching.predictor import Predictor
-from jaxtrees.engine.criteria import Criterion
 from jaxtrees.estimators.base import TableModel
+from jaxtrees.estimators.impurity import ImpurityModel
 from jaxtrees.estimators.targets import check_weights
-from jaxtrees.trees.convert import node_of_slot, to_forest
+from jaxtrees.trees.convert import node_of_slot, to_forest, to_nodes
 from jaxtrees.trees.gains import importances
 from jaxtrees.trees.nodes import Nodes
 from jaxtrees.trees.pruning import prune_by_cost
@@ -23,18 +24,28 @@ from jaxtrees.trees.rules import Reader, Rules
 class SingleTree(TableModel):
     """A fitted model has its nodes in `tree_`, numbered in preorder."""
 
-    tree_: Nodes
     #: Whether this is one of an ensemble's `estimators_`.
     _is_member = False
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    @cached_property
+    def tree_(self) -> Nodes:
+        """The nodes, in preorder: a read-only view of the stored tree."""
+        check_is_fitted(self)
+        return self._view(to_nodes(self.predictor_.forest))
+
+    def _view(self, binary: Nodes) -> Nodes:
+        """The tree as it was grown, from the stored one, whose splits are all binary."""
+        return binary
+
+    def __setattr__(self, name: str, value: object) -> None:
         if name == "tree_":
             raise AttributeError("tree_ is a read-only view. Only fit and prune change a tree.")
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy of an ensemble's tree stands alone."""
-        return {key: value for key, value in super().__getstate__().items() if key != "_is_member"}
+        state = super().__getstate__()
+        return {key: state[key] for key in state if key not in ("_is_member", "tree_")}
 
     def _check_not_member(self) -> None:
         if self._is_member:
@@ -45,10 +56,10 @@ class SingleTree(TableModel):
 
     def get_depth(self) -> int:
         """The most splits on a path from the root."""
-        return self._reader.nodes.max_depth
+        return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
-        return self._reader.nodes.n_leaves
+        return self.tree_.n_leaves
 
     def apply(self, X: Any) -> Int[np.ndarray, " rows"]:
         """The node that answers for each row: a leaf, or a multiway split that lacks its level."""
@@ -89,26 +100,23 @@ class SingleTree(TableModel):
         return plot_tree(self._reader, _depth(max_depth), ax)
 
     def _keep(self, nodes: Nodes, rows: int) -> None:
-        super().__setattr__("tree_", nodes)
+        """Store these nodes, and forget what was measured on the tree before."""
+        for name in ("tree_", "importances_"):
+            vars(self).pop(name, None)
         self.predictor_ = Predictor(to_forest(nodes, bool(self.schema_.levels.any())), rows)
 
     @property
     def _reader(self) -> Reader:
-        check_is_fitted(self)
         return Reader(self.tree_, self.schema_, getattr(self, "classes_", None))
 
 
-class PredictiveTree(SingleTree):
+class PredictiveTree(SingleTree, ImpurityModel):
     """A single tree that was fitted to targets."""
 
-    @property
-    def _criterion(self) -> Criterion:
-        raise NotImplementedError
-
-    @property
-    def feature_importances_(self) -> Float[np.ndarray, " features"]:
-        """Each feature's share of the fall in impurity."""
-        return importances(self._reader.nodes, self._criterion, self.n_features_in_)[0]
+    @cached_property
+    def importances_(self) -> Float[np.ndarray, " features"]:
+        """What `feature_importances_` gives. It is measured on first use, and then kept."""
+        return importances(self.tree_, self._criterion, self.n_features_in_)[0]
 
     def prune(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Reduced-error pruning, in place: undo each split that does not help on held-out rows."""

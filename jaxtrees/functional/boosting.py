@@ -13,23 +13,29 @@ from jaxtrees.base.arguments import is_traced
 from jaxtrees.base.context import standard_rules, wide_types
 from jaxtrees.base.ops import iota
 from jaxtrees.base.runtime import platform
+from jaxtrees.batching.boosting import boost
 from jaxtrees.boosting.adaptive import AdaBooster
-from jaxtrees.boosting.gradient import Booster, Hyperparameters
+from jaxtrees.boosting.gradient import GradientBooster, Hyperparameters
 from jaxtrees.boosting.rounds import Data
 from jaxtrees.boosting.settings import (
+    AdaBoostParams,
     BoostingSettings,
     Rate,
     check_finished,
     check_targets,
     learning_rates,
 )
-from jaxtrees.engine.depthwise.bins import bin_table
-from jaxtrees.engine.inputs import Limits, Table, Traits
+from jaxtrees.engine.inputs import Limits, Traits
 from jaxtrees.engine.sampling import seed_of
 from jaxtrees.engine.settings import TreeSettings
 from jaxtrees.engine.tree import Tree
 from jaxtrees.functional.checks import as_features, as_targets, as_weights, may_be_missing
 from jaxtrees.functional.fit import table_of
+
+_NOT_FOR_ADABOOST = {
+    *("bootstrap", "sampler", "max_samples"),
+    *("max_leaf_nodes", "ccp_alpha", "feature_weights"),
+}
 
 
 @jax.tree_util.register_dataclass
@@ -66,9 +72,9 @@ def fit_boosting(
     X: ArrayLike,
     y: ArrayLike,
     *,
-    n_estimators: int = 100,
+    n_estimators: int = BoostingSettings.n_estimators,
     n_classes: int | None = None,
-    learning_rate: Rate = 0.1,
+    learning_rate: Rate = BoostingSettings.learning_rate,
     sample_weight: ArrayLike | None = None,
     validation_weight: ArrayLike | None = None,
     **params: Any,
@@ -80,7 +86,7 @@ def fit_boosting(
     """
     X = as_features(X)
     n, settings = len(X), BoostingSettings(**params)
-    booster, tuning = settings.resolve(
+    booster, hyperparameters = settings.resolve(
         n, X.shape[1], n_classes, Traits(missing=may_be_missing(X)), n
     )
     y, weight = as_targets(y, n, n_classes), as_weights("sample_weight", sample_weight, n)
@@ -91,7 +97,7 @@ def fit_boosting(
     if held is None and settings.n_iter_no_change is not None:
         raise ValueError("n_iter_no_change needs rows with a validation_weight.")
     rates = learning_rates(learning_rate, n_estimators)
-    model = _compiled(_boost, booster)(key, X, y, weight, held, tuning, rates)
+    model = _compiled(_boost, booster)(key, X, y, weight, held, hyperparameters, rates)
     check_finished(model.failed_round, model.failed_round)
     return model
 
@@ -103,23 +109,16 @@ def fit_adaboost(
     y: ArrayLike,
     *,
     n_classes: int,
-    n_estimators: int = 50,
-    learning_rate: Rate = 1.0,
+    n_estimators: int = AdaBoostParams.n_estimators,
+    learning_rate: Rate = AdaBoostParams.learning_rate,
     sample_weight: ArrayLike | None = None,
     **params: Any,
 ) -> AdaBoosted:
     """Fit AdaBoost. `params` shape each tree, which by default is an exact stump."""
     X = as_features(X)
-    if refused := {
-        "bootstrap",
-        "sampler",
-        "max_samples",
-        "max_leaf_nodes",
-        "ccp_alpha",
-        "feature_weights",
-    } & set(params):
+    if refused := _NOT_FOR_ADABOOST & set(params):
         raise ValueError(f"AdaBoost does not take {sorted(refused)[0]}.")
-    params = {"max_depth": 1, "max_bins": None} | params
+    params = {"max_depth": AdaBoostParams.max_depth, "max_bins": AdaBoostParams.max_bins} | params
     options, limits, *_ = TreeSettings(**params).resolve(len(X), X.shape[1], n_classes)
     depth = len(X) if is_traced(limits.max_depth) else int(limits.max_depth[0])
     booster = AdaBooster(
@@ -175,53 +174,40 @@ def _cast(values: Any, dtype: Any) -> Any:
 
 
 def _boost(
-    booster: Booster,
+    booster: GradientBooster,
     key: Array,
     X: Array,
     y: Array,
     weight: Array,
     held: Array | None,
-    tuning: Hyperparameters,
+    params: Hyperparameters,
     rates: Array,
 ) -> Boosted:
-    y, weight, held, tuning, rates = _widen((y, weight, held, tuning, rates))
-    table: Table = table_of(X, y)
-    data = Data(table, X.T, weight, seed_of(key), bin_table(table, X.T, weight, booster.options))
-    first = booster.start(data, held, tuning)
-    state, rounds = booster.run(data, held, tuning, first, rates, len(rates))
-    kept = jnp.where(tuning.patience < 2**30, state.best_rounds, state.rounds)
-    trees = rounds.trees.tree
-    ran = (iota(len(rates)) < kept)[:, None, None]
-    trees = trees._replace(
-        children=jnp.where(ran[..., None], trees.children, ~0), value=jnp.where(ran, trees.value, 0)
+    y, weight, held, params, rates = _widen((y, weight, held, params, rates))
+    data = Data(table_of(X, y), X.T, weight, seed_of(key), held)
+    ((state, rounds),) = boost(booster, data, params, rates)
+    trees, kept = rounds.trees.tree, (iota(len(rates)) < state.kept_rounds)[:, None, None]
+    children, value = (
+        jnp.where(kept[..., None], trees.children, ~0),
+        jnp.where(kept, trees.value, 0),
     )
-    baseline, failed = (
-        jnp.where(state.failed, jnp.nan, first.raw[0]),
-        jnp.where(state.failed, state.rounds, 0),
+    model = Boosted(
+        trees=trees._replace(children=children, value=value),
+        baseline=jnp.where(state.failed, jnp.nan, state.baseline),
+        n_rounds=state.kept_rounds,
+        train_loss=rounds.train_loss,
+        validation_loss=rounds.validation_loss,
+        failed_round=jnp.where(state.failed, state.rounds, 0),
+        link=booster.loss.link,
     )
-    return _cast(
-        Boosted(
-            trees,
-            baseline,
-            kept,
-            rounds.train_loss,
-            rounds.validation_loss,
-            failed,
-            booster.loss.link,
-        ),
-        X.dtype,
-    )
+    return _cast(model, X.dtype)
 
 
 def _adaboost(
     booster: AdaBooster, key: Array, X: Array, y: Array, weight: Array, limits: Limits, rates: Array
 ) -> AdaBoosted:
-    table = table_of(X, y)
-    binned = (
-        bin_table(table, X.T, weight, booster.options) if booster.is_depthwise(len(X)) else None
-    )
-    data = Data(table, X.T, _widen(weight), seed_of(key), binned)
-    state, rounds = booster.run(data, limits, booster.start(data), _widen(rates), len(rates))
+    data = Data(table_of(X, y), X.T, _widen(weight), seed_of(key))
+    ((state, rounds),) = boost(booster, data, limits, _widen(rates))
     ran = (iota(len(rates)) < state.rounds)[:, None, None]
     trees = rounds.tree._replace(children=jnp.where(ran, rounds.tree.children, ~0))
     return _cast(AdaBoosted(trees, rounds.error, rounds.vote / 2, state.rounds), X.dtype)

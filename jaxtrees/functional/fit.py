@@ -15,7 +15,7 @@ from jaxtrees.base.runtime import platform
 from jaxtrees.engine.inputs import Limits, Options, Roots, Table, Traits
 from jaxtrees.engine.pool.vmap_rule import Job, pooled_grower
 from jaxtrees.engine.sampling import Sampler, counts_of, gives_counts, seed_of
-from jaxtrees.engine.settings import TreeSettings
+from jaxtrees.engine.settings import ForestDefaults, TreeSettings
 from jaxtrees.engine.shuffles import shuffles
 from jaxtrees.engine.tree import Tree
 from jaxtrees.functional.checks import as_features, as_targets, may_be_missing
@@ -53,7 +53,8 @@ def fit_forest(
     Two defaults differ from `fit_tree`'s: `bootstrap=True`, and in classification
     `max_features="sqrt"`.
     """
-    params = {"bootstrap": True, "max_features": None if n_classes is None else "sqrt"} | params
+    drawn = None if n_classes is None else ForestDefaults.max_features
+    params = {"bootstrap": ForestDefaults.bootstrap, "max_features": drawn} | params
     return _fit(key, X, y, as_int("n_estimators", n_estimators, 1), n_classes, params)
 
 

@@ -1,12 +1,13 @@
-"""One versioned file of JSON and plain arrays. Reading it runs no code from the file."""
+"""One zip file of JSON and plain arrays. Reading it runs no code from the file."""
 
 import datetime as dt
 import decimal
 import json
 import zipfile
 import zlib
-from dataclasses import fields, is_dataclass
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,10 @@ import pandas as pd
 
 from jaxtrees.base.files import replacing
 
-FORMAT = 1
 _HEADER = "jaxtrees.json"
 
 #: Scalars that are kept as text, most specific type first: name, type, reader.
-_SCALARS: list[tuple[str, type, Any]] = [
+_SCALARS: list[tuple[str, type, Callable[[str], object]]] = [
     ("timestamp", pd.Timestamp, pd.Timestamp),
     ("timedelta", dt.timedelta, pd.Timedelta),
     ("datetime", dt.datetime, dt.datetime.fromisoformat),
@@ -26,108 +26,96 @@ _SCALARS: list[tuple[str, type, Any]] = [
     ("time", dt.time, dt.time.fromisoformat),
     ("decimal", decimal.Decimal, decimal.Decimal),
 ]
+_READERS = {name: reader for name, _, reader in _SCALARS} | {"bytes": bytes.fromhex}
+_CONTAINERS: dict[str, Callable[[list[Any]], object]] = {
+    "list": list,
+    "tuple": tuple,
+    "dict": dict,
+    "objects": lambda items: np.fromiter(items, object),
+    "interval": lambda items: pd.Interval(*items),
+    "period": lambda items: pd.Period(*items),
+}
+#: What `read` raises for a file that is not a whole archive.
+DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError),
+    *(AttributeError, KeyError, TypeError, ValueError),
+)
 
 
-def write(path: Path, content: Any, records: dict[str, type]) -> None:
-    """Replace the file whole or not at all. `records` names the classes that `content` may hold."""
-    arrays: list[np.ndarray] = []
-    header = json.dumps({"format": FORMAT, "content": _encode(content, records, arrays)})
+def write(path: Path, content: dict[str, object]) -> None:
+    """Replace the file whole or not at all."""
+    arrays: dict[str, np.ndarray] = {}
+    header = json.dumps(_encode(content, "", arrays))
     try:
         with (
             replacing(path) as file,
             zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         ):
             archive.writestr(_HEADER, header)
-            for index, array in enumerate(arrays):
-                with archive.open(f"{index}.npy", "w", force_zip64=True) as member:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, array, allow_pickle=False)
     except OSError as error:
         raise OSError(error.errno, f"Cannot save the model: {error.strerror}", str(path)) from error
 
 
-def read(path: Path, records: dict[str, type]) -> Any:
-    """The content that `write` was given."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            header = json.loads(archive.read(_HEADER))
-            if header["format"] <= FORMAT:
-                return _decode(header["content"], records, archive)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        TypeError,
-        ValueError,
-        NotImplementedError,
-    ) as error:
-        raise ValueError(
-            f"{path} is not a jaxtrees model, or it is truncated or damaged ({error})."
-        ) from error
-    raise ValueError(
-        f"{path} has format {header['format']}, and this jaxtrees reads up to {FORMAT}. Upgrade it."
-    )
+def read(path: Path, check: Callable[[int], None]) -> dict[str, Any]:
+    """The content that `write` was given. `check` sees its format before anything is decoded."""
+    with zipfile.ZipFile(path) as archive:
+        header = json.loads(archive.read(_HEADER))
+        check(header["format"])
+        return _decode(header, archive)
 
 
-def _encode(value: Any, records: dict[str, type], arrays: list[np.ndarray]) -> Any:
-    """JSON's own scalars stay as they are. Anything else becomes `[tag, ...]`."""
+def _encode(value: object, place: str, arrays: dict[str, np.ndarray]) -> object:
+    """JSON's own scalars and objects stay as they are. Anything else becomes `[tag, body]`.
 
-    def each(items: Any) -> list[Any]:
-        return [_encode(item, records, arrays) for item in items]
+    An array goes into `arrays`, under its `place` in the content, such as `trees/threshold`.
+    """
+
+    def each(items: Iterable[object]) -> list[object]:
+        return [_encode(item, f"{place}/{index}", arrays) for index, item in enumerate(items)]
 
     if isinstance(value, np.generic) and not isinstance(value, np.datetime64 | np.timedelta64):
         value = value.item()
     if value is None or type(value) in (bool, int, float, str):
         return value
-    for name, kind in records.items():
-        if type(value) is kind:
-            names = [f.name for f in fields(value)] if is_dataclass(value) else kind._fields
-            return [
-                "record",
-                name,
-                dict(zip(names, each(getattr(value, n) for n in names), strict=True)),
-            ]
     for name, kind, _ in _SCALARS:
         if isinstance(value, kind):
             return [name, str(value)]
-    if isinstance(value, bytes):
-        return ["bytes", value.hex()]
-    if isinstance(value, pd.Interval):
-        return ["interval", each([value.left, value.right, value.closed])]
-    if isinstance(value, pd.Period):
-        return ["period", [str(value), value.freqstr]]
-    if isinstance(value, list | tuple | range):
-        return ["list" if isinstance(value, list) else "tuple", each(value)]
-    if isinstance(value, dict):
-        return ["dict", each(value.items())]
-    if hasattr(value, "__array__"):
-        array = np.asarray(value)
-        if array.dtype == object:
-            return ["objects", each(array)]
-        arrays.append(array)
-        return ["array", len(arrays) - 1]
-    raise TypeError(f"A {type(value).__name__} cannot be saved without pickle: {value!r}.")
+    match value:
+        case bytes():
+            return ["bytes", value.hex()]
+        case pd.Interval():
+            return ["interval", each([value.left, value.right, value.closed])]
+        case pd.Period():
+            return ["period", [str(value), value.freqstr]]
+        case list() | tuple() | range():
+            return ["list" if isinstance(value, list) else "tuple", each(value)]
+        case dict() if all(type(key) is str and key.isidentifier() for key in value):
+            return {key: _encode(item, f"{place}/{key}", arrays) for key, item in value.items()}
+        case dict():
+            return ["dict", each(value.items())]
+    if not hasattr(value, "__array__"):
+        raise TypeError(f"A {type(value).__name__} cannot be saved without pickle: {value!r}.")
+    array = np.asarray(value)
+    if array.dtype == object:
+        return ["objects", each(array)]
+    arrays[place[1:]] = array
+    return ["array", place[1:]]
 
 
-def _decode(value: Any, records: dict[str, type], archive: zipfile.ZipFile) -> Any:
-    if not isinstance(value, list):
-        return value
-    tag, body = value[0], value[-1]
-    if tag == "record":
-        return records[value[1]](**{k: _decode(v, records, archive) for k, v in body.items()})
-    if tag == "array":
-        with archive.open(f"{body}.npy") as member:
-            return np.lib.format.read_array(member, allow_pickle=False)[()]
-    if isinstance(body, str):
-        return ({name: reader for name, _, reader in _SCALARS} | {"bytes": bytes.fromhex})[tag](
-            body
-        )
-    containers: dict[str, Any] = {
-        "list": list,
-        "tuple": tuple,
-        "dict": dict,
-        "objects": lambda items: np.fromiter(items, object),
-        "interval": lambda items: pd.Interval(*items),
-        "period": lambda items: pd.Period(*items),
-    }
-    return containers[tag]([_decode(item, records, archive) for item in body])
+def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
+    match value:
+        case dict():
+            return {key: _decode(item, archive) for key, item in value.items()}
+        case ["array", name]:
+            with archive.open(f"{name}.npy") as member:
+                return np.lib.format.read_array(member, allow_pickle=False)[()]
+        case ["record", _, fields]:  # An object of one of jaxtrees' classes, in format 1.
+            return SimpleNamespace(**_decode(fields, archive))
+        case [tag, str(text)]:
+            return _READERS[tag](text)
+        case [tag, items]:
+            return _CONTAINERS[tag]([_decode(item, archive) for item in items])
+    return value

@@ -1,55 +1,86 @@
-"""Between the engine's slots, which predict, and nodes, which are read and pruned."""
+"""Between the stored trees (`Forest`), which predict, and the view for reading them (`Nodes`)."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import jax
 import numpy as np
 from jaxtyping import Int
 
 from jaxtrees.engine.tree import Forest, Tree
-from jaxtrees.trees.nodes import LEAF, Indices, Nodes, per_node, runs
+from jaxtrees.trees.nodes import LEAF, Indices, Nodes, per_node, runs, spans_of
 
 
 def to_nodes(forest: Forest) -> Nodes:
-    """A split's value is the weighted mean of its leaves'."""
+    """Binary trees, in which a split's value is the weighted mean of its leaves'."""
     nodes, _ = Nodes.arrange(_layers(forest))
     weight, rows, value = nodes.sum_up(nodes.weight), nodes.sum_up(nodes.rows), nodes.value.copy()
+    variance = None if nodes.variance is None else nodes.variance.copy()
     for layer in nodes.layers[:0:-1]:
-        share = per_node(weight[layer] / weight[nodes.parent[layer]], value)
-        np.add.at(value, nodes.parent[layer], share * value[layer])
-    return replace(nodes, value=value, weight=weight, rows=rows)
+        parent = nodes.parent[layer]
+        share = weight[layer] / weight[parent]
+        np.add.at(value, parent, per_node(share, value) * value[layer])
+        if variance is not None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                about_parent = variance[layer] + (value[layer] - value[parent]) ** 2
+                np.add.at(variance, parent, share * about_parent)
+    return replace(nodes, value=value, weight=weight, rows=rows, variance=variance)
 
 
-def _layers(forest: Any) -> Iterator[Nodes]:
+def _layers(forest: Forest) -> Iterator[Nodes]:
     """The nodes of each depth. Splits get no weight or value yet."""
-    slots, base = forest.slots, forest.bounds[:-1]
-    link, parent, seen, depth = slots.children[base, 0], np.full(len(base), -1), 0, 0
-    default, listed = np.zeros(len(base), bool), np.zeros((len(base), 2), int)
+    slots, start = jax.tree.map(np.asarray, (forest.slots, forest.bounds[:-1]))
+    levels = np.zeros(0, int) if forest.levels is None else np.asarray(forest.levels)
+    link, parent, seen, depth = slots.children[start, 0], np.full(len(start), -1), 0, 0
+    # Whether each node is its parent's default child, and the levels that its parent lists.
+    default, by_parent = np.zeros(len(start), bool), np.zeros((len(start), 2), int)
     while len(link):
-        split, slot = link > 0, base + np.where(link > 0, link, ~link)
-        own: Any = np.zeros((len(slot), 2), int) if slots.listed is None else slots.listed[slot]
-        n_levels: Any = np.where(default, 0, listed[:, 1] - listed[:, 0])
-        threshold: Any = np.where(own[:, 1] > own[:, 0], np.nan, slots.threshold[slot])
-        feature, threshold = (np.where(split, a, LEAF) for a in (slots.feature[slot], threshold))
-        levels = (
-            n_levels[:0] if forest.levels is None else forest.levels[runs(listed[:, 0], n_levels)]
-        )
-        leaf: list[Any] = [
+        split, slot = link > 0, start + np.where(link > 0, link, ~link)
+        listed = np.zeros((len(slot), 2), int) if slots.listed is None else slots.listed[slot]
+        n_levels = np.where(default, 0, by_parent[:, 1] - by_parent[:, 0])
+        threshold = np.where(listed[:, 1] > listed[:, 0], np.nan, slots.threshold[slot])
+        value, weight, rows = (
             np.where(per_node(split, a), 0, a[slot])
             for a in (slots.value, slots.weight, slots.rows)
-        ]
+        )
         yield Nodes(
-            parent, np.full(len(link), depth), feature, threshold, default, n_levels, levels, *leaf
+            parent=parent,
+            depth=np.full(len(link), depth),
+            feature=np.where(split, slots.feature[slot], LEAF),
+            threshold=np.where(split, threshold, LEAF),
+            default=default,
+            n_levels=n_levels,
+            levels=levels[runs(by_parent[:, 0], n_levels)],
+            value=value,
+            weight=weight,
+            rows=rows,
+            variance=None
+            if slots.spread is None
+            else np.where(split, 0, slots.spread[slot].astype(float) ** 2),
         )
-        parent, seen, depth = (
-            np.repeat(seen + np.flatnonzero(split), 2),
-            seen + len(link),
-            depth + 1,
-        )
-        link, base = slots.children[slot[split]].ravel(), np.repeat(base[split], 2)
+        parent = np.repeat(seen + np.flatnonzero(split), 2)
+        seen, depth = seen + len(link), depth + 1
+        link, start = slots.children[slot[split]].ravel(), np.repeat(start[split], 2)
         default = (slots.missing_left[slot[split], None] == [True, False]).ravel()
-        listed = np.repeat(own[split], 2, axis=0)
+        by_parent = np.repeat(listed[split], 2, axis=0)
+
+
+def merge_chains(nodes: Nodes) -> Nodes:
+    """The multiway trees that `to_forest` stored, from the binary ones that `to_nodes` reads.
+
+    Each link of a chain is the default child of the one before. The last is a leaf without rows,
+    which holds the split's own value.
+    """
+    chained = nodes.default & np.isnan(nodes.threshold[nodes.parent]) & (nodes.parent >= 0)
+    head, parent, depth = np.arange(len(nodes)), nodes.parent.copy(), nodes.depth.copy()
+    for layer in nodes.layers[1:]:
+        parent[layer] = head[parent[layer]]
+        head[layer] = np.where(chained[layer], parent[layer], layer)
+        depth[layer] = depth[parent[layer]] + 1
+    value, last = nodes.value.copy(), chained & nodes.is_leaf
+    value[head[last]] = value[last]
+    return replace(nodes, parent=parent, depth=depth, value=value).select(np.flatnonzero(~chained))
 
 
 def to_forest(nodes: Nodes, categories: bool) -> Forest:
@@ -77,21 +108,23 @@ def to_forest(nodes: Nodes, categories: bool) -> Forest:
     lister = np.where(nodes.default[left], right, left)
     count = at_splits(nodes.n_levels[lister], np.int32)
     threshold = nodes.threshold[nodes.parent[left]]
-    slots: list[Any] = [
-        children,
-        at_splits(nodes.feature[nodes.parent[left]], np.int32),
-        at_splits(np.where(np.isnan(threshold), 0, threshold), np.float64),
-        at_splits(nodes.default[left], bool),
-        nodes.value[leaf],
-        nodes.weight[leaf],
-        nodes.rows[leaf].astype(np.int32),
-    ]
-    bounds: Any = np.append(first_leaf[roots], size)
+    slots: dict[str, Any] = {
+        "children": children,
+        "feature": at_splits(nodes.feature[nodes.parent[left]], np.int32),
+        "threshold": at_splits(np.where(np.isnan(threshold), 0, threshold), np.float64),
+        "missing_left": at_splits(nodes.default[left], bool),
+        "value": nodes.value[leaf],
+        "weight": nodes.weight[leaf],
+        "rows": nodes.rows[leaf].astype(np.int32),
+    }
+    if nodes.variance is not None:
+        with np.errstate(over="ignore"):
+            slots["spread"] = np.sqrt(nodes.variance[leaf]).astype(np.float32)
+    bounds = np.append(first_leaf[roots], size)
     if not categories:
-        return Forest(Tree(*slots), bounds)
-    listed: Any = np.stack([count.cumsum() - count, count.cumsum()], 1).astype(np.int32)
-    levels: Any = nodes.levels[runs(nodes.level_start[lister], nodes.n_levels[lister])]
-    return Forest(Tree(*slots)._replace(listed=listed), bounds, levels.astype(np.uint16))
+        return Forest(Tree(**slots), bounds)
+    levels = nodes.levels[runs(nodes.level_start[lister], nodes.n_levels[lister])]
+    return Forest(Tree(**slots, listed=spans_of(count)), bounds, levels.astype(np.uint16))
 
 
 def node_of_slot(nodes: Nodes) -> Int[np.ndarray, " slots"]:
@@ -105,18 +138,6 @@ def _with_fallbacks(nodes: Nodes) -> tuple[Nodes, Indices]:
     owner = np.flatnonzero(nodes.answers_unlisted)
     if not len(owner):
         return nodes, np.arange(len(nodes))
-    none = 0 * owner
-    added = Nodes(
-        owner,
-        nodes.depth[owner] + 1,
-        none + LEAF,
-        none + LEAF,
-        none == 0,
-        none,
-        none[:0],
-        nodes.value[owner],
-        none,
-        none,
-    )
+    added = Nodes.leaves(owner, nodes.depth[owner] + 1, nodes.value[owner], 0 * owner)
     expanded, origin = Nodes.arrange([nodes, added])
     return expanded, np.append(np.arange(len(nodes)), owner)[origin]

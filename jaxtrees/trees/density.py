@@ -1,6 +1,7 @@
 """Density estimation trees (Ram and Gray 2011): a histogram whose boxes follow the data."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -16,6 +17,15 @@ def grow_density(X: Matrix, max_depth: float, min_leaf: int) -> Nodes:
     return Nodes.arrange(_layers(X, max_depth, min_leaf))[0]
 
 
+def with_split_densities(nodes: Nodes) -> Nodes:
+    """Give each split the log density of its whole box, which its leaves' boxes fill."""
+    log_rows = np.log(nodes.weight)
+    log_volume = np.where(nodes.is_leaf, log_rows - nodes.value, -np.inf)
+    for layer in nodes.layers[:0:-1]:
+        np.logaddexp.at(log_volume, nodes.parent[layer], log_volume[layer])
+    return replace(nodes, value=np.where(nodes.is_leaf, nodes.value, log_rows - log_volume))
+
+
 def _layers(X: Matrix, max_depth: float, min_leaf: int) -> Iterator[Nodes]:
     low, high, parent = X.min(0)[None], X.max(0)[None], np.array([-1])
     # Each feature's list holds the open rows by node, and within a node by value.
@@ -29,19 +39,8 @@ def _layers(X: Matrix, max_depth: float, min_leaf: int) -> Iterator[Nodes]:
             better = score > best + 1e-12
             best[better], feature[better], threshold[better] = score[better], j, cut[better]
         value = np.log(rows / len(X)) - np.log(high - low).sum(1)
-        none = np.zeros(size, int)
-        yield Nodes(
-            parent,
-            none + depth,
-            feature,
-            threshold,
-            np.arange(size) % 2 == 1,
-            none,
-            none[:0],
-            value,
-            rows * 1.0,
-            rows,
-        )
+        leaves = Nodes.leaves(parent, np.full(size, depth), value, rows)
+        yield replace(leaves, feature=feature, threshold=threshold, default=np.arange(size) % 2 > 0)
 
         split = np.flatnonzero(feature != LEAF)
         lists = [row[feature[node[row]] != LEAF] for row in lists]

@@ -60,7 +60,9 @@ def importances(
 
 
 def impurities(nodes: Nodes, criterion: Criterion) -> PerNode:
-    """Each node's impurity. Regression leaves keep no spread, so theirs counts as 0."""
+    """Each node's impurity. That of a regression leaf without a `Tree.spread` counts as 0."""
+    if nodes.variance is not None:
+        return nodes.variance
     if nodes.value.ndim > 1:
         return -scores(criterion, nodes.value, np.ones(len(nodes)))
     return nodes.sum_up(split_gains(nodes, criterion)) * nodes.weight[0] / nodes.weight

@@ -7,7 +7,7 @@ from jaxtyping import Int
 
 from jaxtrees.columns import MISSING_LEVEL
 from jaxtrees.engine.tree import Forest
-from jaxtrees.trees.nodes import Indices, runs
+from jaxtrees.trees.nodes import Indices, runs, spans_of
 
 
 def list_levels(
@@ -43,7 +43,7 @@ def list_levels(
 
     count, threshold = np.bincount(pairs >> 16, minlength=len(slots.rows)), slots.threshold.copy()
     threshold[split] = 0
-    listed = np.stack([count.cumsum() - count, count.cumsum()], 1).astype(np.int32)
+    listed = spans_of(count)
     slots = slots._replace(threshold=threshold, missing_left=missing_left, listed=listed)
     levels: Any = pairs.astype(np.uint16)
     return Forest(slots, forest.bounds, levels)

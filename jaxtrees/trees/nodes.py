@@ -1,9 +1,9 @@
-"""Trees as a list of nodes with any number of children: the form for reading and pruning."""
+"""The view through which stored trees are read and pruned: a list of nodes, with any number of
+children each. `convert.py` makes it from the stored slots, and turns it back into them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
@@ -37,9 +37,11 @@ class Nodes:
     value: Float[np.ndarray, "nodes *classes"]
     weight: Float[np.ndarray, " nodes"]
     rows: Indices
+    #: The variance of the node's targets, if its leaves have a `Tree.spread`.
+    variance: Float[np.ndarray, " nodes"] | None = None
 
     def __post_init__(self) -> None:
-        self.__setstate__(vars(self))
+        self.__setstate__(self.__getstate__())
 
     @classmethod
     def arrange(cls, parts: Iterable[Nodes]) -> tuple[Nodes, Indices]:
@@ -47,8 +49,8 @@ class Nodes:
 
         Siblings keep their order. The second result says where each node came from.
         """
-        parts = list(parts)
-        loose = cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        arrays = [part.__getstate__() for part in parts]
+        loose = cls(**{name: np.concatenate([a[name] for a in arrays]) for name in arrays[0]})
         size, by_parent = (
             loose.sum_up(np.ones(len(loose), int)),
             loose.parent.argsort(kind="stable"),
@@ -62,13 +64,31 @@ class Nodes:
         origin[place] = np.arange(len(place))
         return loose.select(origin), origin
 
+    @classmethod
+    def leaves(cls, parent: Indices, depth: Indices, value: np.ndarray, rows: Indices) -> Nodes:
+        """Default children without splits of their own, whose rows weigh 1 each."""
+        leaf, no_levels = np.full(len(parent), LEAF), np.zeros(len(parent), int)
+        return cls(
+            parent,
+            depth,
+            leaf,
+            leaf * 1.0,
+            leaf == LEAF,
+            no_levels,
+            leaf[:0],
+            value,
+            rows * 1.0,
+            rows,
+        )
+
     def __len__(self) -> int:
         return len(self.parent)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {f.name: getattr(self, f.name) for f in fields(self)}
+    def __getstate__(self) -> dict[str, np.ndarray]:
+        """The fields that it has, without the cached properties."""
+        return {f.name: a for f in fields(self) if (a := getattr(self, f.name)) is not None}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, np.ndarray]) -> None:
         """A model predicts from its slots, so it would ignore an edit to these arrays."""
         vars(self).update({name: read_only(array) for name, array in state.items()})
 
@@ -76,7 +96,7 @@ class Nodes:
         """Some nodes, which must include their parents, in a new order."""
         place = np.full(len(self) + 1, -1)
         place[kept] = np.arange(len(kept))
-        per_node = {f.name: getattr(self, f.name)[kept] for f in fields(self) if f.name != "levels"}
+        per_node = {name: a[kept] for name, a in self.__getstate__().items() if name != "levels"}
         per_node["parent"] = place[per_node["parent"]]
         return Nodes(
             **per_node, levels=self.levels[runs(self.level_start[kept], self.n_levels[kept])]
@@ -171,6 +191,11 @@ class Nodes:
 def runs(start: Indices, count: Indices) -> Int[np.ndarray, " total"]:
     """`start[i]` to `start[i] + count[i] - 1` for every i, end to end."""
     return np.repeat(start - (count.cumsum() - count), count) + np.arange(count.sum())
+
+
+def spans_of(count: Indices) -> Int[np.ndarray, "runs 2"]:
+    """Where each run starts and stops, if runs of these lengths lie end to end."""
+    return np.stack([count.cumsum() - count, count.cumsum()], 1).astype(np.int32)
 
 
 def per_node(x: Shaped[np.ndarray, " nodes"], like: np.ndarray) -> np.ndarray:

@@ -8,8 +8,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
-from jaxtrees.base.ops import add_at, exponent_above, iota, power_of_two, take
-from jaxtrees.engine.plan import MAX_CLASSES, row_bits
+from jaxtrees.base.ops import add_at, iota, take
+from jaxtrees.engine.plan import MAX_CLASSES
+from jaxtrees.engine.split.fixed_point import to_fixed_whole
 
 #: Bins also end this many values from either end of a feature.
 _TAIL = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32)
@@ -26,8 +27,9 @@ def bins_of(
 ) -> Int[Array, "features rows"]:
     """Each cell's bin, below its feature's `room`. Only the `counted` cells decide the edges."""
     weight = weight.astype(jnp.float64)
-    digits = jnp.maximum(_whole(weight), 1)
-    target = _whole(jnp.where(weight > 0, weight * _target(y, digits * (weight > 0)), 0))
+    digits = jnp.maximum(to_fixed_whole(weight, 61).digits, 1)
+    target = jnp.where(weight > 0, weight * _target(y, digits * (weight > 0)), 0)
+    target = to_fixed_whole(target, 61).digits
 
     def one(feature: tuple[Array, Array, Array]) -> Int[Array, " rows"]:
         rank, counted, room = feature
@@ -93,9 +95,3 @@ def _target(y: Shaped[Array, " rows"], weight: Int[Array, " rows"]) -> Float[Arr
     y = y.astype(jnp.float64)
     low, high = jnp.where(weight > 0, y, jnp.inf).min(), jnp.where(weight > 0, y, -jnp.inf).max()
     return (y / 2 - low / 2) / jnp.where(high > low, high / 2 - low / 2, 1)
-
-
-def _whole(x: Float[Array, " rows"]) -> Int[Array, " rows"]:
-    """Scaled by a power of two to integers, whose sums are exact in any order."""
-    exponent = exponent_above(jnp.abs(x)).max() + row_bits(len(x)) - 61
-    return jnp.rint(x * power_of_two(-exponent)).astype(jnp.int64)

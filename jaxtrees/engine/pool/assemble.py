@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Shaped
 
 from jaxtrees.base.ops import barrier, between, iota, map_leading, put, running_count, take
+from jaxtrees.engine.criteria import REGRESSION
 from jaxtrees.engine.inputs import Bags, Options, Roots, Table
 from jaxtrees.engine.split import fixed_point
 from jaxtrees.engine.split.ordering import fraction
@@ -68,10 +69,12 @@ def assemble(
     children = jnp.where(index[:, None] == 0, children[:, 1:], children)
 
     y = take(table.y, pool + take(roots.y_offset, tree))
-    value, weight = _leaf_values(
+    value, weight, spread = _leaf_values(
         leaves, options, y, take(bags.weight, pool + take(bags.offset, tree))
     )
-    slots = Tree(children, feature, threshold, missing_left, value, weight, leaves.count)
+    slots = Tree(
+        children, feature, threshold, missing_left, value, weight, leaves.count, spread=spread
+    )
     return Grown(Forest(slots, bounds), pool + offset, jnp.where(used, tree, len(bounds)), local)
 
 
@@ -89,7 +92,8 @@ def _leaf_values(
     options: Options,
     y: Shaped[Array, " pool"],
     weight: Shaped[Array, " pool"],
-) -> tuple[Float[Array, "pool ..."], Float[Array, " pool"]]:
+) -> tuple[Float[Array, "pool ..."], Float[Array, " pool"], Float[Array, " pool"] | None]:
+    """Each leaf's `value`, `weight` and `spread`, as `Tree` has them."""
     criterion, size = options.criterion, len(y)
     weights = fixed_point.to_fixed(leaves, weight, 62)
     total = leaves.sum(weights.digits) * weights.unit
@@ -102,11 +106,14 @@ def _leaf_values(
         totals = counts.at[leaves.group, y].add(weights.digits, mode="drop").T * weights.unit[None]
     else:
         totals = leaves.sum(statistics.digits) * statistics.unit
-    filled = leaves.count > 0
-    value = centre[None] + scale[None] * criterion.leaf_value(totals, total)
-    value = jnp.where(filled[None], value, 0).T
+    filled, scaled = leaves.count > 0, criterion.leaf_value(totals, total)
+    value, spread = jnp.where(filled[None], centre[None] + scale[None] * scaled, 0).T, None
+    if criterion in REGRESSION.values():
+        squares = fixed_point.to_fixed(leaves, y * y * weight.astype(jnp.float64), 62)
+        variance = leaves.sum(squares.digits) * squares.unit / total - scaled[0] ** 2
+        spread = jnp.where(variance > 0, scale * jnp.sqrt(variance), 0).astype(jnp.float32)
     if value.shape[1] != (outputs := options.n_classes or 1):
         raise ValueError(
             f"The criterion's leaf_value gives {value.shape[1]} outputs, not {outputs}."
         )
-    return value if options.n_classes else value[:, 0], jnp.where(filled, total, 0)
+    return value if options.n_classes else value[:, 0], jnp.where(filled, total, 0), spread

@@ -120,6 +120,7 @@ def _pad(forest: Forest, rows: int) -> Tree:
     slot = forest.bounds[:-1, None] + iota(rows)[None]
     slot = jnp.where(slot < forest.bounds[1:, None], slot, len(forest.slots.rows))
     fill = Tree(~0, 0, 0, False, 0, 0, 0)  # type: ignore[arg-type]
-    trees = jax.tree.map(lambda a, f: a.at[slot].get(mode="fill", fill_value=f), forest.slots, fill)
+    slots = forest.slots._replace(spread=None)
+    trees = jax.tree.map(lambda a, f: a.at[slot].get(mode="fill", fill_value=f), slots, fill)
     empty = jnp.expand_dims(trees.rows[:, 0] == 0, range(1, trees.value.ndim))
     return trees._replace(value=jnp.where(empty, jnp.nan, trees.value))

@@ -13,6 +13,7 @@ from jaxtyping import Array, Float, Int, Shaped
 
 from jaxtrees.base.ops import barrier, exponent_above, from_ordinal, power_of_two, to_ordinal
 from jaxtrees.engine.criteria import Criterion
+from jaxtrees.engine.plan import row_bits
 
 
 class Groups(Protocol):
@@ -98,3 +99,9 @@ def row_statistics(
     if criterion.statistics is None:
         return None
     return to_fixed(groups, criterion.statistics(y) * weight[None].astype(jnp.float64), bits)
+
+
+def to_fixed_whole(x: Float[Array, " rows"], bits: int) -> Fixed:
+    """`to_fixed` with one unit for all the rows of a table, whose sum then fills at most `bits`."""
+    exponent = exponent_above(jnp.abs(x)).max() + row_bits(len(x)) - bits
+    return Fixed(jnp.rint(x * power_of_two(-exponent)).astype(jnp.int64), power_of_two(exponent))
