@@ -9,7 +9,7 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf
 
-from jaxtrees.report.curves import Plot
+from jaxtrees.evaluation.plots import Plot
 from jaxtrees.report.headline import Headline
 
 _HERE = Path(__file__).resolve().parent
@@ -36,7 +36,8 @@ def register_experiments(arguments: Iterable[str]) -> Headline | None:
             for name, case in cases.items():
                 store.store(name, case | {"case": name}, "case", "_global_")
             if figure:
-                headline = Headline(file.stem, _description(file), Plot(**figure), published)
+                plot = Plot(name=file.stem, caption=_description(file), sweep="none", **figure)
+                headline = Headline(plot, published)
     OmegaConf.register_new_resolver("jaxtrees.experiments", _list_experiments, replace=True)
     return headline
 

@@ -30,8 +30,8 @@ from jaxtrees.cli.running import (
     announcing_compilation,
     cannot_write,
     execute,
-    prepare_process,
     shortfall,
+    users_modules,
 )
 from jaxtrees.report.build import build_report
 from jaxtrees.report.folder import SCRATCH, Run
@@ -114,12 +114,14 @@ def _require_launcher(arguments: list[str]) -> None:
 
 
 def _run_job(composed: DictConfig) -> None:
-    prepare_process()
     context = HydraConfig.get()
     number = 0 if OmegaConf.is_missing(context.job, "num") else context.job.num
-    job, out = Job.of(composed), Path(context.runtime.output_dir).parent
-    with _stop_if_unwritable(out):
-        execute(job, out, number, context.overrides.task)
+    out = Path(context.runtime.output_dir).parent
+    # A launcher's workers do not inherit the import path.
+    with users_modules():
+        job = Job.of(composed)
+        with _stop_if_unwritable(out):
+            execute(job, out, number, context.overrides.task)
 
 
 @contextmanager
@@ -153,9 +155,9 @@ def _warm_up() -> None:
     print(f"The general programs are stored in {folder}")
 
 
+@users_modules()
 def main() -> None:
     """Run the command in `sys.argv`."""
-    prepare_process()
     if sys.argv[1:] == ["warm-up"]:
         _warm_up()
         return

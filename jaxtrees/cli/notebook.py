@@ -16,11 +16,12 @@ from jaxtrees.base.files import checksum
 from jaxtrees.cli.catalogue import ROOT, register_experiments
 from jaxtrees.cli.command import expand, with_default
 from jaxtrees.cli.quoting import quoted, with_quotes
-from jaxtrees.cli.running import admit, cannot_write, execute, prepare_process, shortfall
+from jaxtrees.cli.running import admit, cannot_write, execute, shortfall, users_modules
 from jaxtrees.report.build import build_report
 from jaxtrees.report.ledger import put
 
 
+@users_modules()
 def run(
     command: str = "",
     *,
@@ -33,7 +34,6 @@ def run(
     The result's `attrs["out"]` names the folder that holds the report. A mistake raises a
     ValueError before any job starts; failed jobs raise a RuntimeError after the others finish.
     """
-    prepare_process()
     overrides = [
         with_quotes(word) for word in shlex.split(command) if word not in ("-m", "--multirun")
     ]

@@ -20,15 +20,21 @@ from jaxtrees.base.kernels import COMPILING
 from jaxtrees.cli.catalogue import EXPERIMENTS
 from jaxtrees.cli.job import Job, forget_inputs
 from jaxtrees.datasets import File
-from jaxtrees.report.build import terminal_table
 from jaxtrees.report.folder import Run
 from jaxtrees.report.ledger import put
+from jaxtrees.report.overview import print_table
 from jaxtrees.report.records import FAILURE, read_record, record_path, write_record
 
 
-def prepare_process() -> None:
-    """A launcher's workers do not inherit the import path."""
-    sys.path += [str(folder) for folder in (Path.cwd(), EXPERIMENTS) if str(folder) not in sys.path]
+@contextmanager
+def users_modules() -> Iterator[None]:
+    """Let the working folder's modules, and the experiments', be imported for a while."""
+    added = [str(folder) for folder in (Path.cwd(), EXPERIMENTS) if str(folder) not in sys.path]
+    sys.path += added
+    try:
+        yield
+    finally:
+        sys.path[:] = [entry for entry in sys.path if entry not in added]
 
 
 @contextmanager
@@ -44,7 +50,7 @@ def admit(
     files = {id(job.data): (job.data, job) for job in jobs if isinstance(job.data, File)}
     for file, job in files.values():
         title = f"How {file.path} was read: {len(file.raw):,} rows"
-        Console(stderr=True).print(terminal_table(title, pd.DataFrame(job.columns())))
+        print_table(Console(stderr=True), title, pd.DataFrame(job.columns()).set_index("column"))
     with run.claim([path for job in jobs for path in job.inputs()]) as earlier:
         if earlier:
             _say(f"Moved the results of another config, data or code to {earlier}")
@@ -78,9 +84,9 @@ def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
         _record_failure(record_path(out, job.id, FAILURE), title, error)
         return
     record = {"config": job.config, "seed": job.seed, **job.provenance, "device": kind}
-    record |= {"columns": columns_read, "rows": rows, "estimates": getattr(rows, "estimates", [])}
+    record |= {"columns": columns_read, "rows": rows, "estimates": rows.estimates}
     try:
-        write_record(out, job.id, record, getattr(rows, "files", {}))
+        write_record(out, job.id, record, rows.files)
     except (TypeError, ValueError) as error:
         _record_failure(record_path(out, job.id, FAILURE), title, error)
     else:

@@ -40,6 +40,11 @@ class Labelled(NamedTuple):
         classes, target = encode_labels(y, len(X)) if classify else (None, as_numbers(y, len(X)))
         return cls(matrix, target, classes, schema)
 
+    @property
+    def n_classes(self) -> int | None:
+        """None for regression."""
+        return None if self.classes is None else len(self.classes)
+
     def features(self, rows: Int[np.ndarray, " picked"]) -> pd.DataFrame:
         """Some rows under their columns' names. A category has only the codes that they hold."""
         frame = pd.DataFrame(self.X[rows], columns=[column.name for column in self.schema.columns])

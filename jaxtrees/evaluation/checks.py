@@ -2,17 +2,14 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any
 
 import numpy as np
 
 from jaxtrees.base.arguments import as_int
+from jaxtrees.base.types import TableLike
 from jaxtrees.estimators.base import TableModel
-from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
+from jaxtrees.estimators.binary_trees import BinaryTreeModel
 from jaxtrees.estimators.forest import BaseForest
-
-#: The estimators that are one call to the grower.
-BINARY_TREES = (BaseForest, DecisionTreeClassifier, DecisionTreeRegressor)
 
 
 def check_keys(prefix: str, given: Iterable[str], known: list[str]) -> None:
@@ -24,20 +21,20 @@ def check_keys(prefix: str, given: Iterable[str], known: list[str]) -> None:
             raise ValueError(f"There is no key {prefix}{key}.{hint}")
 
 
-def check_settings(estimator: Any, rows: int, features: int, n_classes: int | None) -> None:
-    """Other settings are checked by the estimator's own `fit`."""
+def check_settings(estimator: object, rows: int, features: int, n_classes: int | None) -> None:
+    """Check what can be checked before a fit. The estimator's own `fit` checks the rest."""
     if isinstance(estimator, TableModel):
         as_int("model.n_estimators", getattr(estimator, "n_estimators", 1), 1)
-    if isinstance(estimator, BINARY_TREES):
+    if isinstance(estimator, BinaryTreeModel):
         estimator.tree_settings().resolve(rows, features, n_classes)
 
 
-def is_built_in(estimator: Any) -> bool:
+def is_built_in(estimator: object) -> bool:
     """False for a user's subclass, whose own `fit` and `predict` no shortcut may bypass."""
     return type(estimator).__module__.startswith("jaxtrees.")
 
 
-def check_trees_predict(forest: Any, X: Any) -> None:
+def check_trees_predict(forest: BaseForest, X: TableLike) -> None:
     """Refuse a fitted subclass that predicts other than its trees, which the measures read."""
     if is_built_in(forest):
         return

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 
@@ -13,17 +12,20 @@ from jaxtrees.base.runtime import bucket, device_threads, map_threads, platform,
 from jaxtrees.batching.grower import Grower
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.engine.settings import ResolvedSettings
-from jaxtrees.estimators.binary_trees import BinaryTreeModel
 from jaxtrees.estimators.forest import BaseForest
-from jaxtrees.evaluation.checks import is_built_in
 from jaxtrees.evaluation.external_ensembles import ExternalEnsembles
+from jaxtrees.evaluation.fitting import grows_together
+from jaxtrees.evaluation.models import Estimator
 from jaxtrees.evaluation.replicates import Points, Source
 from jaxtrees.evaluation.summaries import Counts, Summary, summarise, tree_counts
 
 
 @dataclass(frozen=True)
 class TreeEnsembles:
-    """Our own trees and forests. Those of many training sets grow in one batch."""
+    """Our own trees and forests, which are summarised as they leave the grower.
+
+    `fit_each` would keep whole forests, so its memory would follow the number of trees.
+    """
 
     source: Source
     resolved: ResolvedSettings
@@ -77,7 +79,7 @@ class TreeEnsembles:
 
 
 def _cut(batches: Iterable[Predictor], size: int) -> Iterator[tuple[int, Predictor, range]]:
-    """A round's number, a batch, and its trees of that round, where each round has `size`."""
+    """Cut batches at every `size` trees: yield a round's number, a batch, and its trees of it."""
     done = 0
     for batch in batches:
         for start in range(-(done % size), len(batch), size):
@@ -89,13 +91,13 @@ def _cut(batches: Iterable[Predictor], size: int) -> Iterator[tuple[int, Predict
 Ensembles = TreeEnsembles | ExternalEnsembles
 
 
-def ensembles_of(estimator: Any, source: Source) -> Ensembles:
+def ensembles_of(estimator: Estimator, source: Source) -> Ensembles:
     """Raise a ValueError if the estimator's settings do not suit the training sets."""
-    # The pooled path reads only the tree settings.
+    # `TreeEnsembles` reads only the tree settings.
     plain = all(
         getattr(estimator, name, None) is None for name in ("class_weight", "categorical_features")
     )
-    if not (isinstance(estimator, BinaryTreeModel) and is_built_in(estimator) and plain):
+    if not (grows_together(estimator) and plain):
         return ExternalEnsembles(source, estimator)
     resolved = estimator.tree_settings().resolve(*source.shape, source.n_classes)
     if not isinstance(estimator, BaseForest):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from jaxtyping import Float
 
 Samples = Float[np.ndarray, " rounds"]
@@ -32,6 +33,15 @@ class Estimate(NamedTuple):
             return np.nan
         return float(np.sqrt((1 / len(values) + self.overlap) * values.var(ddof=1)))
 
+    @property
+    def interval(self) -> tuple[float, float, float]:
+        """The mean, half its 95% interval, and the p-value of its being 0."""
+        mean, error, rounds = self.mean, self.error, len(self.counted)
+        if np.isnan(error):
+            return mean, np.nan, np.nan
+        p = 2 * scipy.special.stdtr(rounds - 1, -abs(mean) / error) if error else float(mean == 0)
+        return mean, margin(error, rounds), p
+
     def minus(self, other: Estimate) -> Estimate:
         """The difference of two means whose values are paired round by round.
 
@@ -43,6 +53,11 @@ class Estimate(NamedTuple):
             for part in (self, other)
         )
         return Estimate(self.mean - other.mean + first - second, max(self.overlap, other.overlap))
+
+
+def margin[T: (float, np.ndarray)](error: T, rounds: T) -> T:
+    """Half the 95% interval, for a standard error that comes from this many rounds or folds."""
+    return scipy.special.stdtrit(rounds - 1, 0.975) * error
 
 
 def ratio(top: Samples, bottom: Samples) -> Estimate:

@@ -4,15 +4,16 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from jaxtyping import Float, Shaped
-from sklearn.base import clone
 
 from jaxtrees.analysis.decomposition import smoothed_log
 from jaxtrees.batching.windows import Rows
 from jaxtrees.estimators.forest import BaseForest
+from jaxtrees.evaluation.fitting import fit_each, with_categories
+from jaxtrees.evaluation.models import Estimator
 from jaxtrees.evaluation.replicates import Points, Source
 from jaxtrees.evaluation.summaries import Counts, Summary, summarise, tree_counts
 
@@ -24,7 +25,7 @@ class ExternalEnsembles:
     """A trial fit tells whether it predicts in stages, averages its `estimators_`, or neither."""
 
     source: Source
-    estimator: Any
+    estimator: Estimator
     features_per_node = np.nan
 
     @property
@@ -48,13 +49,13 @@ class ExternalEnsembles:
         for index in range(rounds):
             X, y = self.source.arrays(range(index, index + 1))
             seeds = np.random.SeedSequence([seed, index, 1]).generate_state(len(X)).tolist()
-            models, test = map(self._fit, X, y, seeds, strict=False), self.source.test(index)
+            models, test = self._fit(X, y, seeds), self.source.test(index)
             yield measure([self._summary(model, test.X, smoothing) for model in models], test)
 
     @cached_property
     def _form(self) -> tuple[Literal["staged", "mean", "single"], int]:
         X, y = self.source.arrays(range(1))
-        model, X = self._fit(X[0], y[0], 0), self.source.test(0).X
+        model, X = next(self._fit(X, y, [0])), self.source.test(0).X
         last = deque(enumerate(self._stages(model, X), 1), maxlen=1)
         # A subclass may change `predict` and leave the stages as they were.
         if last and self._is_prediction(model, X, last[0][1]):
@@ -70,19 +71,15 @@ class ExternalEnsembles:
                 pass  # Its `estimators_` are not models of the target on these columns.
         return "single", 1
 
-    def _fit(self, X: np.ndarray, y: np.ndarray, seed: int) -> Any:
-        model, categories = clone(self.estimator), self.source.schema.levels > 0
-        params = model.get_params()
-        model.set_params(**{key: seed for key in params if key.endswith("random_state")})
-        if categories.any() and "categorical_features" in params:
-            model.set_params(categorical_features=categories)
-        return model.fit(X, y)
+    def _fit(self, X: np.ndarray, y: np.ndarray, seeds: list[int]) -> Iterator[Estimator]:
+        estimator = with_categories(self.estimator, self.source.schema)
+        return fit_each(estimator, zip(X, y, strict=True), seeds)
 
-    def _summary(self, model: Any, X: Rows, smoothing: float | None) -> Summary:
+    def _summary(self, model: Estimator, X: Rows, smoothing: float | None) -> Summary:
         predicted = np.ravel(model.predict(X)).astype(int) if self.source.n_classes else None
         return self._means(model, X, smoothing)._replace(predicted=predicted)
 
-    def _means(self, model: Any, X: Rows, smoothing: float | None) -> Summary:
+    def _means(self, model: Estimator, X: Rows, smoothing: float | None) -> Summary:
         form, counts = self._form[0], self.counts
         if form == "mean":
             whole = len(model.estimators_) == counts[-1]
@@ -105,25 +102,27 @@ class ExternalEnsembles:
     def _shape(self) -> tuple[int, int]:
         return self.source.n_test, self.source.n_classes or 1
 
-    def _is_prediction(self, model: Any, X: Rows, mean: Any) -> bool:
+    def _is_prediction(self, model: Estimator, X: Rows, mean: Outputs | float) -> bool:
         expected = self._predict(model, X)
         # Some libraries predict in float32.
         return bool(np.abs(mean - expected).max() <= 1e-6 * np.abs(expected).max())
 
-    def _stages(self, model: Any, X: Rows) -> Iterator[Outputs]:
+    def _stages(self, model: Estimator, X: Rows) -> Iterator[Outputs]:
         name = "staged_predict_proba" if self.source.n_classes else "staged_predict"
         # A forest's stages are its first trees, which are averaged and so have a ρ.
         staged = hasattr(model, name) and not isinstance(model, BaseForest)
         stages = getattr(model, name)(X) if staged else ()
         return (self._outputs(stage, getattr(model, "classes_", None)) for stage in stages)
 
-    def _parts(self, model: Any, X: Rows) -> Iterator[Outputs]:
+    def _parts(self, model: Estimator, X: Rows) -> Iterator[Outputs]:
         members = model.estimators_
         columns = getattr(model, "estimators_features_", [slice(None)] * len(members))
         for member, own in zip(members, columns, strict=True):
             yield self._predict(member, X[:, own], getattr(model, "classes_", None))
 
-    def _predict(self, model: Any, X: Rows, parent_classes: Any = None) -> Outputs:
+    def _predict(
+        self, model: Estimator, X: Rows, parent_classes: np.ndarray | None = None
+    ) -> Outputs:
         """A member's classes are indices into its ensemble's."""
         if not self.source.n_classes:
             return self._outputs(model.predict(X), None)
@@ -134,7 +133,9 @@ class ExternalEnsembles:
             p = model.predict(X)[:, None] == classes
         return self._outputs(p, classes if parent_classes is None else parent_classes[classes])
 
-    def _outputs(self, predicted: Any, classes: Shaped[np.ndarray, " seen"] | None) -> Outputs:
+    def _outputs(
+        self, predicted: np.ndarray, classes: Shaped[np.ndarray, " seen"] | None
+    ) -> Outputs:
         """A class that a training set lacks gets the probability 0."""
         out = np.zeros(self._shape)
         out[:, [0] if classes is None else classes] = np.reshape(predicted, (len(out), -1))

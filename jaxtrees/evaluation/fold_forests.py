@@ -14,23 +14,24 @@ from jaxtrees.datasets import Data
 from jaxtrees.engine.settings import ResolvedSettings
 from jaxtrees.estimators.forest import BaseForest
 from jaxtrees.evaluation.checks import check_trees_predict
+from jaxtrees.evaluation.fitting import fit_each, with_categories
 from jaxtrees.evaluation.folds import Folds
 from jaxtrees.evaluation.models import Model
-from jaxtrees.evaluation.study import Progress
+from jaxtrees.evaluation.study import Progress, Study
 
 Sample = tuple[Float[np.ndarray, "rows features"], Shaped[np.ndarray, " rows"]]
 
 
-def scoring_out_of_bag(forest: Any) -> Any:
+def scoring_out_of_bag(forest: BaseForest) -> BaseForest:
     """Class weights can put a class in every bag, unless the forest is set to score its rows."""
     weighted = getattr(forest, "class_weight", None) is not None
-    return forest.set_params(oob_score=True) if weighted else forest
+    return clone(forest).set_params(oob_score=True) if weighted else forest
 
 
 class FoldForest(NamedTuple):
     """A fitted forest, with its training rows and its held-out rows."""
 
-    forest: Any
+    forest: BaseForest
     train: Sample
     test: Sample
 
@@ -50,8 +51,8 @@ class FoldForests:
     def of(cls, study: ForestStudy, data: Data, model: Model, seed: int) -> FoldForests:
         """Raise a ValueError if the study cannot run."""
         folds = Folds.of(data, as_int("study.folds", study.folds, 2), seed)
-        classes, rows = folds.table.classes, len(folds.train[0])
-        forest = model.build(classes is not None)
+        n_classes, rows = folds.table.n_classes, len(folds.train[0])
+        forest = model.build(n_classes is not None)
         if not isinstance(forest, BaseForest):
             raise ValueError(
                 f"The {study.name} study needs model=forest, bagging or extra_trees, not "
@@ -59,7 +60,6 @@ class FoldForests:
             )
         as_int("model.n_estimators", forest.n_estimators, 1)
         forest.votes_hard()
-        n_classes = None if classes is None else len(classes)
         resolved = forest.tree_settings().resolve(rows, folds.table.X.shape[1], n_classes)
         if study.needs_oob:
             check_leaves_rows_out(resolved.sampler, rows)
@@ -81,43 +81,33 @@ class FoldForests:
             "features_per_node": int(self.resolved.limits.max_features[0]),
         }
 
-    @property
-    def features(self) -> list[str]:
-        return [column.name for column in self.folds.table.schema.columns]
-
-    def fit(self, fold: int) -> FoldForest:
-        X, y, _, schema = self.folds.table
-        seed = int(np.random.SeedSequence([self.seed, fold]).generate_state(1)[0])
-        forest = clone(self.forest).set_params(
-            random_state=seed, categorical_features=schema.levels > 0
+    def each(self, progress: Progress, count: int | None = None) -> Iterator[FoldForest]:
+        """Fit a forest to each fold, or to the first `count`."""
+        (X, y, _, schema), train = self.folds.table, self.folds.train[:count]
+        seeds = (
+            np.random.SeedSequence([self.seed, i]).generate_state(1).item()
+            for i in range(len(train))
         )
-        train, test = self.folds.train[fold], self.folds.test[fold]
-        if self.out_of_bag:
-            forest = scoring_out_of_bag(forest)
-        forest.fit(X[train], y[train])
-        check_trees_predict(forest, X[test])
-        return FoldForest(forest, (X[train], y[train]), (X[test], y[test]))
-
-    def each(self, progress: Progress) -> Iterator[FoldForest]:
-        """Fit fold after fold."""
-        for fold in range(len(self.folds.train)):
-            yield self.fit(fold)
-            progress(fold + 1, len(self.folds.train))
+        forest = with_categories(self.forest, schema)
+        forest = scoring_out_of_bag(forest) if self.out_of_bag else forest
+        for fold, fitted in enumerate(fit_each(forest, ((X[r], y[r]) for r in train), seeds)):
+            rows, test = train[fold], self.folds.test[fold]
+            check_trees_predict(fitted, X[test])
+            yield FoldForest(fitted, (X[rows], y[rows]), (X[test], y[test]))
+            progress(fold + 1, len(train))
 
 
 @dataclass(frozen=True, kw_only=True)
-class ForestStudy:
-    """What the studies share. One with further keys or needs checks them in its own `_setup`."""
+class ForestStudy(Study):
+    """A study that looks inside a forest on each fold. It checks further keys in its `_setup`."""
 
     #: Whether the study reads out-of-bag rows if there are any, and whether it needs them.
     reads_oob: ClassVar[bool] = False
     needs_oob: ClassVar[bool] = False
 
-    name: str
     folds: int = 5
 
     def check(self, data: Data, model: Model) -> dict[str, Any]:
-        """Raise a ValueError if the study cannot run. Return the model's parameters."""
         return self._setup(data, model, 0).forest.get_params()
 
     def _setup(self, data: Data, model: Model, seed: int) -> FoldForests:

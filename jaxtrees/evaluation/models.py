@@ -9,6 +9,8 @@ from sklearn.base import is_classifier
 
 import jaxtrees
 
+#: Any object with scikit-learn's interface, whose methods depend on its class and parameters.
+type Estimator = Any
 #: The classifier and the regressor of each name.
 FAMILIES: dict[str, tuple[Any, Any]] = {
     "tree": (jaxtrees.DecisionTreeClassifier, jaxtrees.DecisionTreeRegressor),
@@ -38,7 +40,7 @@ class Model:
         """The names that a family's classifier or regressor takes."""
         return sorted({key for kind in self._family() if kind for key in kind().get_params()})
 
-    def build(self, classify: bool) -> Any:
+    def build(self, classify: bool) -> Estimator:
         """An unfitted estimator."""
         if "random_state" in self.params:
             raise ValueError("A study seeds its own models. Set seed, not model.random_state.")

@@ -4,14 +4,12 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-import scipy
 from jaxtyping import Float
 
 from jaxtrees.datasets.generators import PROBLEMS
 from jaxtrees.evaluation.estimates import Estimate
 from jaxtrees.evaluation.metrics import METRICS
-from jaxtrees.report.records import Results
-from jaxtrees.report.style import data_caption, label
+from jaxtrees.evaluation.results import Results, data_caption, label
 
 #: Keys that change a model's answers or speed, but not the splits or how they are scored.
 _CONTENDING = (
@@ -23,7 +21,18 @@ _CONTENDING = (
     "study.inner_folds",
     "study.tuning",
 )
-_PAIRED = ["problem", "metric", "first", "second", "splits", "difference", "low", "high", "p_value"]
+#: The columns of `differences` that its CSV file has.
+PAIRED_COLUMNS = [
+    "problem",
+    "metric",
+    "first",
+    "second",
+    "splits",
+    "difference",
+    "low",
+    "high",
+    "p_value",
+]
 
 
 def named(results: Results) -> pd.DataFrame:
@@ -54,23 +63,9 @@ def _names(
     return names
 
 
-def interval(estimate: Estimate) -> tuple[float, float, float]:
-    """The mean, half its 95% interval, and the p-value of its being 0."""
-    mean, error, freedom = estimate.mean, estimate.error, len(estimate.counted) - 1
-    if np.isnan(error):
-        return mean, np.nan, np.nan
-    p_value = 2 * scipy.special.stdtr(freedom, -abs(mean) / error) if error else float(mean == 0)
-    return mean, margin(error, freedom + 1), p_value
-
-
-def margin(error: float, rounds: int) -> float:
-    """Half the 95% interval, for a standard error that comes from this many rounds or folds."""
-    return scipy.special.stdtrit(rounds - 1, 0.975) * error
-
-
 def over_folds(values: pd.Series, rows: pd.DataFrame) -> tuple[float, float, float]:
-    """`interval` for values of some rows of cross-validation."""
-    return interval(fold_estimate(values, rows))
+    """`Estimate.interval` for values of some rows of cross-validation."""
+    return fold_estimate(values, rows).interval
 
 
 def fold_estimate(values: pd.Series, rows: pd.DataFrame) -> Estimate:
@@ -99,10 +94,11 @@ def differences(table: pd.DataFrame) -> pd.DataFrame:
         splits = rows.groupby(["seed", "split"]).first().reset_index()
         for first, second in combinations(rows["contender"].unique(), 2):
             gaps = scores[first] - scores[second]
-            mean, half, p_value = over_folds(gaps, splits)
-            pair = problem, rows["metric"].iloc[0], first, second, len(_per_split(gaps, splits))
-            lines.append((*pair, mean, mean - half, mean + half, p_value))
-    return pd.DataFrame(lines, columns=_PAIRED)
+            gap = fold_estimate(gaps, splits)
+            (mean, half, p_value), count = gap.interval, len(gap.samples)
+            pair = problem, rows["metric"].iloc[0], first, second, count
+            lines.append((*pair, mean, mean - half, mean + half, p_value, gap.error, count))
+    return pd.DataFrame(lines, columns=[*PAIRED_COLUMNS, "difference_se", "n_rounds"])
 
 
 def mean_ranks(table: pd.DataFrame) -> pd.DataFrame:

@@ -90,7 +90,7 @@ class Partitions:
 
     @property
     def n_classes(self) -> int | None:
-        return None if self.table.classes is None else len(self.table.classes)
+        return self.table.n_classes
 
     @property
     def shape(self) -> tuple[int, int]:

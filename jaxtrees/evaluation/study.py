@@ -1,14 +1,24 @@
-"""What the command needs from a study."""
+"""What a study declares: its keys, its rows, its plots and its overview."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import pandas as pd
 
 from jaxtrees.datasets import Data
 from jaxtrees.evaluation.estimates import Estimate
 from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.plots import Plot
+from jaxtrees.evaluation.results import Results
 
 #: Is told how many steps are done, and of how many.
 Progress = Callable[[int, int], None]
+
+
+def quiet(done: int, steps: int) -> None:
+    """A `Progress` that shows nothing."""
 
 
 class Findings(list[dict[str, Any]]):
@@ -37,16 +47,47 @@ def _columns(row: dict[str, Any]) -> Iterator[tuple[str, Any]]:
         yield "n_rounds", min(rounds - {0}, default=0)
 
 
-class Study(Protocol):
-    """A frozen dataclass whose fields are the keys of `conf/study/<name>.yaml`."""
+class Overview(NamedTuple):
+    """The few rows and columns that sum a run up, in the terminal and on the page."""
 
-    @property
-    def name(self) -> str: ...
+    rows: pd.DataFrame
+    #: Each column with its heading.
+    columns: dict[str, str]
+    #: The columns that say which job a row is of. None takes the swept keys.
+    keys: list[str] | None = None
 
+
+@dataclass(frozen=True, kw_only=True)
+class Study(ABC):
+    """A study's fields are its keys. The class methods see the results of all its jobs in a run."""
+
+    #: The column that tells a job's rows apart when jobs are compared. Without one, they are
+    #: compared by their last rows.
+    row_key: ClassVar[str | None] = None
+    #: The columns with an error bar that describe the whole job, and are the same in each row.
+    per_job: ClassVar[tuple[str, ...]] = ()
+
+    name: str
+
+    @abstractmethod
     def check(self, data: Data, model: Model) -> dict[str, Any]:
         """Raise a ValueError if the study cannot run. Return the model's parameters."""
 
-    def run(
-        self, data: Data, model: Model, seed: int = 0, progress: Progress = ...
-    ) -> list[dict[str, Any]]:
-        """Result rows of plain numbers and text. Captions show their `n_train`."""
+    @abstractmethod
+    def run(self, data: Data, model: Model, seed: int = 0, progress: Progress = quiet) -> Findings:
+        """The result rows of one job. Captions show their `n_train`."""
+
+    @classmethod
+    @abstractmethod
+    def overview(cls, results: Results) -> Overview:
+        """The table that sums the jobs up."""
+
+    @classmethod
+    def plots(cls, results: Results) -> Iterable[Plot]:
+        """The figures. One that has nothing to show is left out."""
+        return ()
+
+    @classmethod
+    def tables(cls, results: Results) -> dict[str, pd.DataFrame]:
+        """Further tables of numbers, by their file names."""
+        return {}

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import jax
 
@@ -17,11 +16,20 @@ class Stopwatch:
     #: Tracing, lowering, and compiling or loading from the cache.
     compiling: float = 0.0
 
+    def timing[T](self, items: Iterator[T]) -> Iterator[T]:
+        """The same items, none of which is None. The time to produce each one is counted."""
+        while True:
+            with self.running():
+                item = next(items, None)
+            if item is None:
+                return
+            yield item
+
     @contextmanager
     def running(self) -> Iterator[None]:
         spans: list[tuple[float, float]] = []
 
-        def listen(event: str, start_time: float, end_time: float, **_: Any) -> None:
+        def listen(event: str, start_time: float, end_time: float, **_: object) -> None:
             if "/compile/" in event:
                 spans.append((start_time, end_time))
 

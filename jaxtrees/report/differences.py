@@ -9,15 +9,13 @@ import numpy as np
 import pandas as pd
 
 from jaxtrees.evaluation.estimates import Estimate
-from jaxtrees.report.pairing import interval, is_generated
-from jaxtrees.report.records import Record, Results
-from jaxtrees.report.style import data_caption, label
+from jaxtrees.evaluation.pairing import is_generated
+from jaxtrees.evaluation.results import Results, data_caption, label
+from jaxtrees.report.records import Record
+from jaxtrees.studies import STUDIES
 
 #: Jobs that differ in one of these keys have no rounds or folds in common.
 _PROBLEM = ("data", "data.path", "data.sheet", "data.target", "data.task", "study.folds")
-#: The first of these columns that a study has tells its rows apart. Without one, the last row
-#: stands for the job: that of the whole forest.
-_ROW_NAMES = ("loss_name", "n_kept", "feature")
 #: With more settings than this, each is compared only with the next.
 _MOST_SETTINGS = 30
 
@@ -80,14 +78,12 @@ def _by_setting(records: list[Record], swept: list[str]) -> Found:
     ]
     found: Found = defaultdict(lambda: defaultdict(dict))
     for record in records:
-        setting, first = label(_config(record, keys), keys), record["rows"][0]
-        column = next((name for name in _ROW_NAMES if name in first), None)
+        setting, study = label(_config(record, keys), keys), STUDIES[record["config"]["study"]]
         rows = list(zip(record["rows"], record.get("estimates", ()), strict=False))
-        for row, estimates in rows if column else rows[-1:]:
+        for row, estimates in rows if study.row_key else rows[-1:]:
             for metric, (samples, overlap) in estimates.items():
                 estimate = Estimate(np.array(samples, float), overlap)
-                # That one describes the whole job, and is the same in every row.
-                of = "" if metric == "mean_agreement" else str(row.get(column, ""))
+                of = "" if metric in study.per_job else str(row.get(study.row_key, ""))
                 if np.isfinite(estimate.error):
                     found[metric, of][setting][record["seed"]] = estimate
     return found
@@ -99,7 +95,7 @@ def _lines(found: Found) -> Iterator[dict[str, Any]]:
         many = len(settings) > _MOST_SETTINGS
         for first, second in pairwise(settings) if many else combinations(settings, 2):
             gap = _difference(settings[first], settings[second])
-            mean, half, p_value = interval(gap)
+            mean, half, p_value = gap.interval
             yield {
                 "metric": metric,
                 **({"of": of} if named else {}),

@@ -2,12 +2,13 @@
 
 import base64
 import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 import pandas as pd
 
 from jaxtrees.report.folder import Run
+from jaxtrees.report.overview import cell_text, flattened
 from jaxtrees.report.records import FAILURE, Record, record_path
 
 #: Longer tables are cut on the page. Their CSV files are whole.
@@ -17,7 +18,7 @@ _MOST_ROWS = 500
 class Picture(NamedTuple):
     """A figure, and the files that hold it."""
 
-    name: str
+    caption: str
     png: bytes
     files: tuple[str, ...]
 
@@ -43,7 +44,11 @@ def page_of(run: Run, records: list[Record], sections: list[Section]) -> bytes:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    pages.filters |= {"cell": cell_text, "base64": lambda png: base64.b64encode(png).decode()}
+    pages.filters |= {
+        "cell": cell_text,
+        "flattened": flattened,
+        "base64": lambda png: base64.b64encode(png).decode(),
+    }
     readings = {
         json.dumps([record["config"]["data.path"], record["columns"]]): record
         for record in records
@@ -62,15 +67,6 @@ def page_of(run: Run, records: list[Record], sections: list[Section]) -> bytes:
         most_rows=_MOST_ROWS,
     )
     return text.encode(errors="backslashreplace")
-
-
-def cell_text(value: Any) -> str:
-    """A number to four digits, and a missing one as a blank."""
-    if isinstance(value, float):
-        if value != value:
-            return ""
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
-    return str(value)
 
 
 def _why_missing(run: Run, number: int) -> str:

@@ -2,45 +2,18 @@
 
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jaxtrees.base.files import checksum, replacing
 from jaxtrees.estimators.storage import save
+from jaxtrees.evaluation.results import Record
 
 FORMAT = 1
 #: The folder of the records, and the name under which a failed job leaves its traceback there.
 RECORDS, FAILURE = "records", "failed.txt"
-Record = dict[str, Any]
-
-
-class Results(NamedTuple):
-    """The rows of some jobs of a run."""
-
-    #: A column for each config key, then the study's own. The index is the job's number.
-    table: pd.DataFrame
-    #: The config keys that differ between jobs.
-    swept: list[str]
-
-    @classmethod
-    def of(cls, records: list[Record]) -> Results:
-        """A column that only some of the jobs have is blank for the others."""
-        jobs = [record["job"] for record in records]
-        # As objects, 1 and 1.0 stay apart: one feature, and all of them.
-        configs = pd.DataFrame([record["config"] for record in records], jobs, dtype=object)
-        rows = pd.concat([pd.DataFrame(r["rows"], [r["job"]] * len(r["rows"])) for r in records])
-        values = configs.map(repr, na_action="ignore")
-        # A key that only follows the data, as a default criterion does, sets no job apart.
-        # Nor does one that an experiment's case sets.
-        leading = [key for key in ("data", "case") if key in values]
-        within = {**values.groupby(leading).nunique().max(), **values[leading].nunique()}
-        # Between jobs of one model and study, a key that is null or absent does.
-        kinds = [key for key in (*leading, "model", "study") if key in values]
-        partly = values.groupby(kinds).nunique(dropna=False).max()
-        swept = [k for k in values if max(within[k], partly.get(k, 0)) > 1]
-        return cls(configs.join(rows), swept)
 
 
 def read_record(out: Path, job_id: str) -> Record | None:

@@ -1,13 +1,9 @@
-"""What all figures share: size, type, colours, labels, and how they are saved."""
+"""What all figures share: size, type, colours, and how they are saved."""
 
 import io
-from collections.abc import Iterable
-from numbers import Real
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from jaxtrees.base.deferred import mpl
 
@@ -15,9 +11,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 STYLE: Any = {
+    "axes.axisbelow": True,
     "axes.grid": True,
     "axes.spines.right": False,
     "axes.spines.top": False,
+    "axes.titlesize": "medium",
     "errorbar.capsize": 2,
     "figure.constrained_layout.use": True,
     "figure.titlesize": "medium",
@@ -39,33 +37,9 @@ def colours(count: int) -> list[Any]:
     return list(mpl.colormaps["viridis"](np.linspace(0.05, 0.85, count)))
 
 
-def is_numeric(values: Iterable[Any]) -> bool:
-    """Whether all of a key's values can lie on a number line."""
-    return all(isinstance(v, Real) and not isinstance(v, bool) and v == v for v in values)
-
-
-def short(key: str) -> str:
-    """A config key without its group, unless it is the group."""
-    return key.split(".", 1)[-1]
-
-
 def clipped(name: str, width: int = 32) -> str:
     """A user's name for something, cut to fit beside an axis."""
     return name if len(name) <= width else f"{name[: width - 1]}…"
-
-
-def label(row: pd.Series, keys: Iterable[str]) -> str:
-    """Name a job by the values that set it apart."""
-    return ", ".join(f"{short(key)} = {row[key]}" for key in keys if row[key] == row[key])
-
-
-def data_caption(table: pd.DataFrame, sizes: bool = True) -> str:
-    """The data sets and training sizes behind a figure."""
-    paths = table.get("data.path", table["data"]).fillna(table["data"])
-    names = ", ".join(dict.fromkeys(Path(str(path)).name for path in paths))
-    counts = [f"{size:,.0f}" for size in sorted(set(table.get("n_train", ())))]
-    rows = ", ".join(counts) if len(counts) <= 4 else f"{counts[0]} to {counts[-1]}"
-    return f"{names}; training sets of {rows} rows" if sizes and counts else names
 
 
 def render(figure: Figure, form: str) -> bytes:

@@ -1,4 +1,4 @@
-"""Studies: settings in, result rows out."""
+"""Studies: settings in, result rows out. Each file declares one's keys, rows and plots."""
 
 from jaxtrees.evaluation.models import Model
 from jaxtrees.evaluation.study import Study
@@ -14,19 +14,22 @@ from jaxtrees.studies.strength import StrengthStudy
 from jaxtrees.studies.uncertainty import UncertaintyStudy
 from jaxtrees.studies.variance import VarianceStudy
 
-#: Each name has a `conf/study/<name>.yaml` and a `jaxtrees/report/<name>.py` too.
+#: Each has a `conf/study/<name>.yaml` too.
 STUDIES: dict[str, type[Study]] = {
-    "variance": VarianceStudy,
-    "selection": SelectionStudy,
-    "oob": OutOfBagStudy,
-    "strength": StrengthStudy,
-    "importance": ImportanceStudy,
-    "uncertainty": UncertaintyStudy,
-    "decomposition": DecompositionStudy,
-    "diversity": DiversityStudy,
-    "compare": CompareStudy,
-    "fit": FitStudy,
-    "predict": PredictStudy,
+    study.name: study
+    for study in (
+        VarianceStudy,
+        SelectionStudy,
+        OutOfBagStudy,
+        StrengthStudy,
+        ImportanceStudy,
+        UncertaintyStudy,
+        DecompositionStudy,
+        DiversityStudy,
+        CompareStudy,
+        FitStudy,
+        PredictStudy,
+    )
 }
 
 __all__ = [

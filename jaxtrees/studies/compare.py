@@ -1,7 +1,7 @@
 """Score a model on splits that depend only on the data and the seed. See docs/compare.md."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -14,17 +14,22 @@ from sklearn.base import clone
 from jaxtrees.base.arguments import as_int, non_negative
 from jaxtrees.datasets import Data, File, Generated, Labelled
 from jaxtrees.evaluation import external
+from jaxtrees.evaluation.answers import answer_out_of_bag, answer_test_rows, check_out_of_bag
 from jaxtrees.evaluation.checks import check_settings
-from jaxtrees.evaluation.fitting import answer
 from jaxtrees.evaluation.folds import Folds, Rows
 from jaxtrees.evaluation.grids import settings_of
 from jaxtrees.evaluation.metrics import CLASSIFICATION, METRICS, REGRESSION, Answers
-from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.models import Estimator, Model
+from jaxtrees.evaluation.pairing import PAIRED_COLUMNS, differences, mean_ranks, named, over_folds
+from jaxtrees.evaluation.plots import Plot
+from jaxtrees.evaluation.results import Results
 from jaxtrees.evaluation.splits import Split, Splitter
-from jaxtrees.evaluation.study import Findings, Progress
+from jaxtrees.evaluation.study import Findings, Overview, Progress, Study, quiet
 from jaxtrees.evaluation.timing import Stopwatch
-from jaxtrees.evaluation.tuning import answer_in_folds, answer_out_of_bag, check_out_of_bag
 from jaxtrees.studies.predict import PREDICTIONS_FILE
+
+#: Beyond this, a panel of pairs would be too long to read.
+_MOST_PAIRS = 28
 
 
 class _Plan(NamedTuple):
@@ -33,7 +38,7 @@ class _Plan(NamedTuple):
     splits: list[Split]
     #: The folds within each split's training rows. Empty unless folds are to tune something.
     inner: list[Split]
-    estimator: Any
+    estimator: Estimator
     settings: list[dict[str, Any]]
     metric: str
     #: The class whose recall is reported, if there are two.
@@ -41,23 +46,19 @@ class _Plan(NamedTuple):
     seed: int
 
     @property
-    def n_classes(self) -> int | None:
-        return None if self.table.classes is None else len(self.table.classes)
-
-    @property
     def trials(self) -> list[Split]:
         """What each setting is fitted to. Without inner folds, it is judged out of bag."""
         return self.inner or (self.splits if len(self.settings) > 1 else [])
 
-    def candidate(self, index: int) -> Any:
+    def candidate(self, index: int) -> Estimator:
         return clone(self.estimator).set_params(**self.settings[index])
 
     def scores(self, answers: Answers, rows: Rows) -> dict[str, float]:
-        return answers.scores(self.table.y[rows], self.n_classes, self.positive)
+        return answers.scores(self.table.y[rows], self.table.n_classes, self.positive)
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareStudy:
+class CompareStudy(Study):
     """Cross-validate one model. A sweep over models is paired split by split."""
 
     name: str = "compare"
@@ -80,23 +81,18 @@ class CompareStudy:
     #: Whether to score each model on its own training rows too.
     train_scores: bool = False
     #: The class whose recall is reported, of two. None takes the later in sorted order.
-    positive: Any = None
+    positive: str | float | None = None
 
     def check(self, data: Data, model: Model) -> dict[str, Any]:
-        """Raise a ValueError if the study cannot run. Return the model's parameters."""
         plan = self._plan(data, model, 0)
-        return external.resolve(model, bool(plan.n_classes)).params | plan.estimator.get_params()
-
-    def run(
-        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> Findings:
-        """One row per split."""
-        plan, fitting, tuning, done = (
-            self._plan(data, model, seed),
-            Stopwatch(),
-            Stopwatch(),
-            count(1),
+        return (
+            external.resolve(model, bool(plan.table.n_classes)).params | plan.estimator.get_params()
         )
+
+    def run(self, data: Data, model: Model, seed: int = 0, progress: Progress = quiet) -> Findings:
+        """One row per split."""
+        plan, done = self._plan(data, model, seed), count(1)
+        fitting, tuning = Stopwatch(), Stopwatch()
         table, splits = plan.table, plan.splits
         steps = len(plan.trials) * len(plan.settings) + len(splits)
         chosen = _tune(plan, tuning, lambda: progress(next(done), steps))
@@ -106,8 +102,9 @@ class CompareStudy:
             own = [splits[place] for place in places]
             if self.train_scores:
                 own = [Split(train, np.concatenate([test, train])) for train, test in own]
-            for place, found in answer(plan.candidate(index), table, own, seed, fitting):
-                answers[int(places[place])] = found
+            answered = answer_test_rows(plan.candidate(index), table, own, seed, fitting)
+            for place, (found, _) in zip(places.tolist(), answered, strict=True):
+                answers[place] = found
                 progress(next(done), steps)
         numbers = data.frame.index.to_numpy() if isinstance(data, File) else np.arange(len(table.y))
         actual = table.y if table.classes is None else table.classes[table.y]
@@ -137,6 +134,68 @@ class CompareStudy:
             predictions.append(pd.DataFrame(name, lines.index).join(lines))
         return Findings(rows, {PREDICTIONS_FILE: pd.concat(predictions)})
 
+    @classmethod
+    def overview(cls, results: Results) -> Overview:
+        table, lines = named(results), []
+        times = ["fit", "tune", "compile"] if table["tune_seconds"].any() else ["fit", "compile"]
+        for (problem, contender), rows in table.groupby(["problem", "contender"], sort=False):
+            folds, test = rows[rows["part"] == "cv"], rows[rows["part"] == "test"]
+            mean, half, _ = over_folds(folds["score"], folds)
+            line = {"data": problem, "model": contender, "metric": rows["metric"].iloc[0]}
+            line["folds, ±95%"] = f"{mean:.4g} ±{float(f'{half:.2g}'):g}"
+            line |= {"test set": test["score"].mean()} if len(test) else {}
+            lines.append(line | {f"{t}, s": f"{rows[f'{t}_seconds'].sum():.2f}" for t in times})
+        summed = pd.DataFrame(lines)
+        return Overview(summed, {name: name for name in summed.columns[2:]}, ["data", "model"])
+
+    @classmethod
+    def plots(cls, results: Results) -> Iterator[Plot]:
+        if key := _curve_key(results):
+            yield _curve(results, key)
+            return
+        table = named(results)
+        table["problem"] += ": " + table["metric"].map(_axis)
+        yield Plot(
+            name="compare_scores",
+            caption="Each model's mean score. The bars are corrected for any overlap of folds.",
+            kind="intervals",
+            x="contender",
+            y={"score": "score"},
+            series="scored on",
+            panels="problem",
+            sweep="none",
+            table=table.assign(
+                **{"scored on": table["part"].map({"cv": "folds", "test": "test set"})}
+            ),
+        )
+        pairs = differences(table).groupby("problem", sort=False).head(_MOST_PAIRS)
+        yield Plot(
+            name="compare_differences",
+            caption="How far two models' scores differ on the same folds. A bar that crosses 0 "
+            "leaves their order open.",
+            kind="intervals",
+            x="pair",
+            y={"difference": "difference"},
+            panels="problem",
+            sweep="none",
+            table=pairs.assign(
+                pair=[f"{a} − {b}" for a, b in pairs[["first", "second"]].to_numpy()]
+            ),
+        )
+
+    @classmethod
+    def tables(cls, results: Results) -> dict[str, pd.DataFrame]:
+        table = named(results)
+        metrics = [metric for metric in METRICS if metric in table]
+        means = table.groupby(["problem", "contender", "part"], sort=False)[metrics].mean()
+        tables = {"mean_scores": means.reset_index().rename(columns={"contender": "model"})}
+        pairs, ranks = differences(table)[PAIRED_COLUMNS], mean_ranks(table)
+        if len(pairs):
+            tables["paired_differences"] = pairs
+            if ranks["problems"].max() > 1:
+                tables["mean_ranks"] = ranks
+        return tables
+
     def _plan(self, data: Data, model: Model, seed: int) -> _Plan:
         as_int("study.folds", self.folds, 2)
         as_int("study.inner_folds", self.inner_folds, 2)
@@ -164,9 +223,11 @@ class CompareStudy:
         plan = _Plan(table, splits, inner, estimator, settings, metric, self._positive(table), seed)
         least = min(len(split.train) for split in splits + inner)
         for index in range(len(settings)):
-            check_settings(plan.candidate(index), least, table.X.shape[1], plan.n_classes)
+            check_settings(plan.candidate(index), least, table.X.shape[1], plan.table.n_classes)
             if plan.trials and not inner:
-                check_out_of_bag(plan.candidate(index), least, table.X.shape[1], plan.n_classes)
+                check_out_of_bag(
+                    plan.candidate(index), least, table.X.shape[1], plan.table.n_classes
+                )
         return plan
 
     def _table(self, data: Data, seed: int) -> tuple[Labelled, Splitter]:
@@ -234,10 +295,10 @@ def _tune(plan: _Plan, watch: Stopwatch, step: Callable[[], None]) -> Int[np.nda
     if not plan.trials:
         return np.zeros(len(plan.splits), int)
     scores = np.zeros((len(plan.settings), len(plan.trials)))
-    judge = answer_in_folds if plan.inner else answer_out_of_bag
+    judge = answer_test_rows if plan.inner else answer_out_of_bag
     for index, own in enumerate(scores):
         trials = judge(plan.candidate(index), plan.table, plan.trials, plan.seed, watch)
-        for place, found, rows in trials:
+        for place, (found, rows) in enumerate(trials):
             own[place] = plan.scores(found, rows)[plan.metric] * METRICS[plan.metric]
             step()
     by_split = scores.reshape(len(scores), len(plan.splits), -1)
@@ -246,3 +307,34 @@ def _tune(plan: _Plan, watch: Stopwatch, step: Callable[[], None]) -> Int[np.nda
     if undefined.all(1).any():
         raise ValueError(f"No inner fold has the rows to define study.metric={plan.metric}.")
     return np.where(undefined, 0, np.where(np.isnan(by_split), -np.inf, by_split)).sum(2).argmax(0)
+
+
+def _curve_key(results: Results) -> str | None:
+    """The swept number with the most values, if it has enough of them for a curve."""
+    table = results.table
+    keys = [key for key in results.swept if key != "seed" and results.is_quantity(key)]
+    key = max(keys, key=lambda k: table[k].nunique(), default=None)
+    return key if key and table[key].nunique() > 2 and table["metric"].nunique() == 1 else None
+
+
+def _curve(results: Results, key: str) -> Plot:
+    table = named(results._replace(swept=[other for other in results.swept if other != key]))
+    metric, values = table["metric"].iloc[0], table[key]
+    measures = {"held-out folds": metric, "training rows": f"train_{metric}"}
+    return Plot(
+        name="compare_curve",
+        caption=f"The mean score against {key}. The bars are corrected for any overlap of folds.",
+        x=key,
+        y={name: column for name, column in measures.items() if column in table},
+        y_label=_axis(metric),
+        series="contender",
+        panels="problem" if table["problem"].nunique() > 1 else None,
+        sweep="none",
+        table=table,
+        rows="part == 'cv'",
+        log=["x"] if 0 < 30 * values.min() <= values.max() else [],
+    )
+
+
+def _axis(metric: str) -> str:
+    return f"{metric.replace('_', ' ')} ({'higher' if METRICS[metric] > 0 else 'lower'} is better)"

@@ -1,9 +1,11 @@
 """Expected loss as noise + bias + variance - diversity. See docs/analysis.md."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from jaxtrees.analysis import decomposition
 from jaxtrees.analysis.decomposition import LOSSES, Decomposition
@@ -12,14 +14,20 @@ from jaxtrees.datasets import Data
 from jaxtrees.evaluation.ensembles import Ensembles, ensembles_of
 from jaxtrees.evaluation.estimates import Estimate
 from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.plots import Plot
 from jaxtrees.evaluation.replicates import Points, replicates_of
-from jaxtrees.evaluation.study import Findings, Progress
+from jaxtrees.evaluation.results import Results
+from jaxtrees.evaluation.study import Findings, Overview, Progress, Study, quiet
 from jaxtrees.evaluation.summaries import Summary
+
+_TERMS = {"noise": "noise", "bias": "+ bias", "variance": "+ variance", "diversity": "− diversity"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class DecompositionStudy:
+class DecompositionStudy(Study):
     """Decompose squared loss, and for a classifier cross-entropy and 0-1 loss too."""
+
+    row_key = "loss_name"
 
     name: str = "decomposition"
     #: Training sets, rounded up to whole rounds.
@@ -28,13 +36,10 @@ class DecompositionStudy:
     smoothing: float = 0.01
 
     def check(self, data: Data, model: Model) -> dict[str, Any]:
-        """Raise a ValueError if the study cannot run. Return the model's parameters."""
         source = self._setup(data, model, 0).source
         return model.build(source.n_classes is not None).get_params()
 
-    def run(
-        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> Findings:
+    def run(self, data: Data, model: Model, seed: int = 0, progress: Progress = quiet) -> Findings:
         """One row per loss."""
         models = self._setup(data, model, seed)
         source = models.source
@@ -71,6 +76,29 @@ class DecompositionStudy:
             for name, parts in zip(LOSSES, np.transpose(rounds, (1, 2, 0)), strict=False)
         ]
         return Findings(rows)
+
+    @classmethod
+    def overview(cls, results: Results) -> Overview:
+        return Overview(results.table, {"loss_name": "of", "loss": "loss"} | _TERMS)
+
+    @classmethod
+    def plots(cls, results: Results) -> Iterator[Plot]:
+        table = results.table
+        terms = [
+            table.assign(term=name, size=table[term], size_se=table.get(f"{term}_se", np.nan))
+            for term, name in (_TERMS | {"loss": "= loss"}).items()
+        ]
+        yield Plot(
+            name="decomposition",
+            caption="Expected loss as noise + bias + variance − diversity. Noise that is not shown "
+            "is part of the bias. Cross-entropy is in nats.",
+            kind="bars",
+            x="term",
+            y={"size of the term": "size"},
+            panels="loss_name",
+            sweep="panels",
+            table=pd.concat(terms).sort_index(kind="stable"),
+        )
 
     def _setup(self, data: Data, model: Model, seed: int) -> Ensembles:
         decomposition.check_smoothing("study.smoothing", self.smoothing)

@@ -1,5 +1,6 @@
 """How alike a forest's trees are, and what they split on first. See docs/analysis.md."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -11,20 +12,22 @@ from jaxtrees.datasets import Data
 from jaxtrees.evaluation.estimates import Estimate
 from jaxtrees.evaluation.fold_forests import FoldForests, ForestStudy
 from jaxtrees.evaluation.models import Model
-from jaxtrees.evaluation.study import Findings, Progress
+from jaxtrees.evaluation.plots import Plot
+from jaxtrees.evaluation.results import Results, first_rows
+from jaxtrees.evaluation.study import Findings, Overview, Progress, quiet
 
 
 @dataclass(frozen=True, kw_only=True)
 class DiversityStudy(ForestStudy):
     """Compare the trees of a forest on held-out rows, and count the features at their roots."""
 
+    row_key, per_job = "feature", ("mean_agreement",)
+
     name: str = "diversity"
     #: How many of the first fold's trees get rows of their own. `mean_agreement` covers all.
     shown_trees: int = 25
 
-    def run(
-        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> Findings:
+    def run(self, data: Data, model: Model, seed: int = 0, progress: Progress = quiet) -> Findings:
         """One row per feature, then one per pair of trees."""
         forests = self._setup(data, model, seed)
         means, shares, shown = [], [], []
@@ -36,13 +39,47 @@ class DiversityStudy(ForestStudy):
         constants = forests.constants | {"mean_agreement": forests.folds.estimate(means)}
         roots = [
             constants | {"feature": name, "root_share": forests.folds.estimate(share)}
-            for name, share in zip(forests.features, np.transpose(shares), strict=True)
+            for name, share in zip(
+                forests.folds.table.schema.names, np.transpose(shares), strict=True
+            )
         ]
         pairs = [
             constants | {"tree_a": a, "tree_b": b, "agreement": shown[0][a, b]}
             for a, b in combinations(range(len(shown[0])), 2)
         ]
         return Findings(roots + pairs)
+
+    @classmethod
+    def overview(cls, results: Results) -> Overview:
+        columns = {
+            "mean_agreement": "agreement",
+            "feature": "commonest root",
+            "root_share": "share",
+        }
+        return Overview(first_rows(results.table, 1, ["root_share"]), columns)
+
+    @classmethod
+    def plots(cls, results: Results) -> Iterator[Plot]:
+        yield Plot(
+            name="diversity",
+            caption="The features that the trees split on first, for up to 15 of the commonest.",
+            kind="bars",
+            x="feature",
+            y={"share of trees with it at the root": "root_share"},
+            sweep="panels",
+            table=first_rows(results.table, 15, ["root_share"]),
+        )
+        yield Plot(
+            name="tree_agreement",
+            caption="How alike each pair of trees is on the first fold's held-out rows: their "
+            "share of equal votes, or in regression their correlation.",
+            kind="heatmap",
+            x="tree_a",
+            x_label="tree",
+            series="tree_b",
+            y={"agreement": "agreement"},
+            sweep="panels",
+        )
 
     def _setup(self, data: Data, model: Model, seed: int) -> FoldForests:
         as_int("study.shown_trees", self.shown_trees, 2)

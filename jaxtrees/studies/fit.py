@@ -1,21 +1,26 @@
 """Train one model on all rows, and save it."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 
 import jaxtrees
 from jaxtrees.analysis.importance import rise_in_loss
 from jaxtrees.datasets import Data, File, Generated
 from jaxtrees.evaluation.checks import check_settings
+from jaxtrees.evaluation.fitting import fit_each, seeded
 from jaxtrees.evaluation.folds import Folds, deal
-from jaxtrees.evaluation.models import Model
-from jaxtrees.evaluation.study import Findings, Progress
+from jaxtrees.evaluation.models import Estimator, Model
+from jaxtrees.evaluation.plots import Plot
+from jaxtrees.evaluation.results import Results, error_name, first_rows
+from jaxtrees.evaluation.study import Findings, Overview, Progress, Study, quiet
 
 MODEL_FILE = "model.npz"
 #: Importance takes folds until enough rows are scored. These bound its cost on a large table.
@@ -23,13 +28,12 @@ _FOLDS, _ENOUGH_SCORED, _MOST_SCORED, _MOST_TRAINED = 5, 2000, 10_000, 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitStudy:
+class FitStudy(Study):
     """Leaves a file for `study=predict` and `jaxtrees.load`."""
 
     name: str = "fit"
 
     def check(self, data: Data, model: Model) -> dict[str, Any]:
-        """Raise a ValueError if the study cannot run. Return the model's parameters."""
         X, y, classify = _examples(data, 0)
         estimator = model.build(classify)
         if getattr(jaxtrees, type(estimator).__name__, None) is not type(estimator):
@@ -37,15 +41,10 @@ class FitStudy:
         check_settings(estimator, len(X), X.shape[1], y.nunique() if classify else None)
         return estimator.get_params()
 
-    def run(
-        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> Findings:
+    def run(self, data: Data, model: Model, seed: int = 0, progress: Progress = quiet) -> Findings:
         """One row per feature, with its importance on held-out rows and its share of impurity."""
         X, y, classify = _examples(data, seed)
-        estimator = model.build(classify)
-        if "random_state" in estimator.get_params():
-            estimator.set_params(random_state=seed)
-        estimator.fit(X, y)
+        estimator = seeded(model.build(classify), seed).fit(X, y)
         if isinstance(data, File):
             estimator.reading_ = {"form": data.form, **data.notation}
         progress(1, 2)
@@ -60,30 +59,48 @@ class FitStudy:
         ]
         return Findings(rows, {MODEL_FILE: estimator})
 
+    @classmethod
+    def overview(cls, results: Results) -> Overview:
+        columns = {"n_train": "rows", "feature": "most important", "importance": "importance"}
+        return Overview(first_rows(results.table, 3, ["importance"]), columns)
+
+    @classmethod
+    def plots(cls, results: Results) -> Iterator[Plot]:
+        yield Plot(
+            name="fit_importance",
+            caption="Up to 25 of the most important features, by shuffling each in held-out rows.",
+            kind="bars",
+            x="feature",
+            y={f"rise in the {error_name(results.table, 'Brier score')}": "importance"},
+            sweep="panels",
+            table=first_rows(results.table, 25, ["importance"]),
+        )
+
 
 def _held_out_importance(
-    fitted: Any, X: pd.DataFrame, y: pd.Series, seed: int
+    fitted: Estimator, X: pd.DataFrame, y: pd.Series, seed: int
 ) -> Float[np.ndarray, " features"]:
     """The rise in squared error when a column is shuffled, among rows that a model has not seen.
 
     The saved model has seen every row, so twins of it are fitted without some folds.
     """
     classes = fitted.encode_targets(y, len(y)) if is_classifier(fitted) else None
-    rng, total, scored = np.random.default_rng(seed), np.zeros(X.shape[1]), 0
+    rng, train, test = np.random.default_rng(seed), [], list[np.ndarray]()
     for held in deal(len(y), classes, min(_FOLDS, len(y)), rng):
-        train = rng.permutation(np.delete(np.arange(len(y)), held))[:_MOST_TRAINED]
-        test = held[:_MOST_SCORED]
-        try:
-            twin = clone(fitted).fit(X.iloc[train], y.iloc[train])
-            repeats = int(np.clip(_ENOUGH_SCORED // len(test), 1, 5))
-            found = rise_in_loss(twin, X.iloc[test], y.iloc[test], _squared, repeats, None, seed)
-        except ValueError as error:
-            warnings.warn(f"importance is blank, as no rows can be held out: {error}", stacklevel=2)
-            return total * np.nan
-        total, scored = total + found.importances_mean * len(test), scored + len(test)
-        if scored >= _ENOUGH_SCORED:
-            break
-    return total / scored
+        if sum(map(len, test)) < _ENOUGH_SCORED:
+            train.append(rng.permutation(np.delete(np.arange(len(y)), held))[:_MOST_TRAINED])
+            test.append(held[:_MOST_SCORED])
+    twins = fit_each(fitted, ((X.iloc[rows], y.iloc[rows]) for rows in train), repeat(seed))
+    total = np.zeros(X.shape[1])
+    try:
+        for twin, rows in zip(twins, test, strict=True):
+            repeats = int(np.clip(_ENOUGH_SCORED // len(rows), 1, 5))
+            found = rise_in_loss(twin, X.iloc[rows], y.iloc[rows], _squared, repeats, None, seed)
+            total += found.importances_mean * len(rows)
+    except ValueError as error:
+        warnings.warn(f"importance is blank, as no rows can be held out: {error}", stacklevel=2)
+        return total * np.nan
+    return total / sum(map(len, test))
 
 
 def _squared(output: np.ndarray, y: np.ndarray) -> Float[np.ndarray, " rows"]:

@@ -1,5 +1,6 @@
 """Out-of-bag error against tree count. See docs/analysis.md."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,9 @@ from jaxtrees import analysis
 from jaxtrees.datasets import Data
 from jaxtrees.evaluation.fold_forests import ForestStudy
 from jaxtrees.evaluation.models import Model
-from jaxtrees.evaluation.study import Findings, Progress
+from jaxtrees.evaluation.plots import Plot
+from jaxtrees.evaluation.results import Results, error_name
+from jaxtrees.evaluation.study import Findings, Overview, Progress, quiet
 from jaxtrees.evaluation.summaries import tree_counts
 
 
@@ -20,9 +23,7 @@ class OutOfBagStudy(ForestStudy):
 
     name: str = "oob"
 
-    def run(
-        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> Findings:
+    def run(self, data: Data, model: Model, seed: int = 0, progress: Progress = quiet) -> Findings:
         """One row per tree count."""
         forests = self._setup(data, model, seed)
         curves = []
@@ -44,3 +45,24 @@ class OutOfBagStudy(ForestStudy):
             for count in tree_counts(forests.forest.n_estimators)
         ]
         return Findings(rows)
+
+    @classmethod
+    def overview(cls, results: Results) -> Overview:
+        columns = {
+            "n_trees": "trees",
+            "oob_error": "out-of-bag error",
+            "test_error": "held-out error",
+        }
+        return Overview(results.last_rows, columns)
+
+    @classmethod
+    def plots(cls, results: Results) -> Iterator[Plot]:
+        yield Plot(
+            name="oob_error",
+            caption="The out-of-bag error beside the error on held-out rows, as trees are added.",
+            x="n_trees",
+            x_label="trees",
+            y={"out of bag": "oob_error", "held out": "test_error"},
+            y_label=error_name(results.table),
+            log=["x"],
+        )

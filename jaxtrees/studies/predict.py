@@ -17,15 +17,16 @@ from jaxtrees.columns import NEW_LEVEL, Column
 from jaxtrees.datasets import Data, File
 from jaxtrees.datasets.tables import as_classes
 from jaxtrees.datasets.values import listed
-from jaxtrees.evaluation.metrics import Answers
-from jaxtrees.evaluation.models import Model
-from jaxtrees.evaluation.study import Findings, Progress
+from jaxtrees.evaluation.metrics import METRICS, Answers
+from jaxtrees.evaluation.models import Estimator, Model
+from jaxtrees.evaluation.results import Results
+from jaxtrees.evaluation.study import Findings, Overview, Progress, Study, quiet
 
 PREDICTIONS_FILE = "predictions.csv"
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictStudy:
+class PredictStudy(Study):
     """Columns are found by name, and read as the model's training table had them."""
 
     name: str = "predict"
@@ -39,7 +40,7 @@ class PredictStudy:
         return Path(str(self.saved)).expanduser()
 
     @cached_property
-    def estimator(self) -> Any:
+    def estimator(self) -> Estimator:
         estimator = jaxtrees.load(self.location)
         if not (hasattr(estimator, "predict") and hasattr(estimator, "feature_names_in_")):
             raise ValueError(f"{self.saved} is not a predictor that was fitted on named columns.")
@@ -53,9 +54,7 @@ class PredictStudy:
             self.estimator.encode_targets(y, len(y))
         return {}
 
-    def run(
-        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> Findings:
+    def run(self, data: Data, model: Model, seed: int = 0, progress: Progress = quiet) -> Findings:
         """One row, which has scores if `data.target` is given."""
         (X, y), estimator = self._examples(data), self.estimator
         classes = getattr(estimator, "classes_", None)
@@ -73,6 +72,12 @@ class PredictStudy:
             row |= answers.scores(truth, None if classes is None else len(classes))
         table = answers.table(X.index.to_numpy(), None if y is None else y.to_numpy(), classes)
         return Findings([row], {PREDICTIONS_FILE: table})
+
+    @classmethod
+    def overview(cls, results: Results) -> Overview:
+        columns = {"n_test": "rows", "rows_with_new_levels": "with new levels"}
+        scores = {metric: metric.replace("_", " ") for metric in METRICS if metric in results.table}
+        return Overview(results.table, columns | scores)
 
     def read(self, data: File) -> pd.DataFrame:
         """The model's columns, and the target if there is one."""

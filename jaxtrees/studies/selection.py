@@ -1,5 +1,6 @@
 """Which features tell about the target, and how many a model needs. See docs/information.md."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -11,15 +12,23 @@ import jaxtrees
 from jaxtrees.base.arguments import as_int
 from jaxtrees.datasets import Data, Labelled
 from jaxtrees.estimators.binary_trees import BinaryTreeModel
+from jaxtrees.evaluation.checks import check_settings
+from jaxtrees.evaluation.fitting import seeded, with_categories
 from jaxtrees.evaluation.folds import Folds, Rows
 from jaxtrees.evaluation.models import Model
-from jaxtrees.evaluation.study import Findings, Progress
+from jaxtrees.evaluation.plots import Plot
+from jaxtrees.evaluation.results import Results, first_rows
+from jaxtrees.evaluation.study import Findings, Overview, Progress, Study, quiet
 from jaxtrees.information.selection import check_method
+
+_METRICS = {"held-out accuracy": "accuracy", "held-out mean squared error": "mse"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelectionStudy:
+class SelectionStudy(Study):
     """Rank the features, and score the model on held-out rows as more of them are kept."""
+
+    row_key = "n_kept"
 
     name: str = "selection"
     method: str = "top_k"
@@ -29,12 +38,9 @@ class SelectionStudy:
     max_kept: int | None = None
 
     def check(self, data: Data, model: Model) -> dict[str, Any]:
-        """Raise a ValueError if the study cannot run. Return the model's parameters."""
         return self._setup(data, model, 0)[1].get_params()
 
-    def run(
-        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> Findings:
+    def run(self, data: Data, model: Model, seed: int = 0, progress: Progress = quiet) -> Findings:
         """One row per rank. Those in `kept_counts` have a held-out score."""
         folds, estimator = self._setup(data, model, seed)
         table = folds.table
@@ -53,10 +59,7 @@ class SelectionStudy:
             order = selector.fit(table.X[train], table.y[train]).order_
             for step, count in enumerate(scores, 1):
                 narrowed = restrict(estimator, order[:count], table.X.shape[1], len(train))
-                narrowed.set_params(
-                    random_state=seeds[fold], categorical_features=table.schema.levels > 0
-                )
-                scores[count].append(_held_out(narrowed, table, train, test))
+                scores[count].append(_held_out(seeded(narrowed, seeds[fold]), table, train, test))
                 progress(fold * len(scores) + step, self.folds * len(scores))
         # The ranking on show is fitted apart, so that it has no bearing on the held-out scores.
         rows = np.unique(np.concatenate(folds.train))
@@ -76,24 +79,50 @@ class SelectionStudy:
         ]
         return Findings(found)
 
-    def _setup(self, data: Data, model: Model, seed: int) -> tuple[Folds, Any]:
+    @classmethod
+    def overview(cls, results: Results) -> Overview:
+        metrics = {metric: metric for metric in _METRICS.values() if metric in results.table}
+        columns = {"n_kept": "kept", "feature": "last added", "score": "bits", "p_value": "p"}
+        return Overview(results.table.dropna(subset=list(metrics), how="all"), columns | metrics)
+
+    @classmethod
+    def plots(cls, results: Results) -> Iterator[Plot]:
+        yield Plot(
+            name="feature_ranking",
+            caption="What each feature tells about the target, for up to 30 in the order chosen.",
+            kind="bars",
+            x="feature",
+            y={"mutual information": "mutual_information", "the part beyond chance": "score"},
+            y_label="bits",
+            sweep="panels",
+            table=first_rows(results.table, 30),
+        )
+        yield Plot(
+            name="score_vs_features",
+            caption="The held-out score as more features are kept. Each fold selects its own.",
+            x="n_kept",
+            x_label="features kept",
+            y={name: metric for name, metric in _METRICS.items() if metric in results.table},
+            log=["x"],
+        )
+
+    def _setup(self, data: Data, model: Model, seed: int) -> tuple[Folds, BinaryTreeModel]:
         check_method("study.method", self.method)
         as_int("study.n_permutations", self.n_permutations, 2)
         if self.max_kept is not None:
             as_int("study.max_kept", self.max_kept, 1)
         folds = Folds.of(data, as_int("study.folds", self.folds, 2), seed)
-        classes = folds.table.classes
-        estimator = model.build(classes is not None)
+        estimator = model.build(folds.table.classes is not None)
         if not isinstance(estimator, BinaryTreeModel):
             raise ValueError(
                 f"The selection study needs a tree or a forest, not model={model.name}."
             )
         if estimator.feature_weights is not None:
             raise ValueError("The selection study sets model.feature_weights itself.")
-        as_int("model.n_estimators", getattr(estimator, "n_estimators", 1), 1)
-        shape = len(folds.train[0]), folds.table.X.shape[1]
-        estimator.tree_settings().resolve(*shape, None if classes is None else len(classes))
-        return folds, estimator
+        check_settings(
+            estimator, len(folds.train[0]), folds.table.X.shape[1], folds.table.n_classes
+        )
+        return folds, with_categories(estimator, folds.table.schema)
 
 
 def kept_counts(most: int) -> list[int]:
@@ -102,7 +131,9 @@ def kept_counts(most: int) -> list[int]:
     return sorted(count for count in counts if count <= most)
 
 
-def restrict(estimator: Any, kept: Int[np.ndarray, " kept"], width: int, rows: int) -> Any:
+def restrict(
+    estimator: BinaryTreeModel, kept: Int[np.ndarray, " kept"], width: int, rows: int
+) -> BinaryTreeModel:
     """A copy that uses only some columns. The table keeps its width, so nothing compiles again."""
     settings = estimator.tree_settings()
     if isinstance(settings.max_features, Integral):
@@ -115,7 +146,7 @@ def restrict(estimator: Any, kept: Int[np.ndarray, " kept"], width: int, rows: i
     return type(estimator)(**params)
 
 
-def _held_out(estimator: Any, table: Labelled, train: Rows, test: Rows) -> float:
+def _held_out(estimator: BinaryTreeModel, table: Labelled, train: Rows, test: Rows) -> float:
     predicted = estimator.fit(table.X[train], table.y[train]).predict(table.X[test])
     truth = table.y[test]
     return np.mean((predicted - truth) ** 2 if table.classes is None else predicted == truth)

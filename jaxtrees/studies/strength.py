@@ -1,5 +1,6 @@
 """Breiman's strength, correlation and error bound. See docs/analysis.md."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,9 @@ from jaxtrees import analysis
 from jaxtrees.datasets import Data
 from jaxtrees.evaluation.fold_forests import FoldForests, ForestStudy
 from jaxtrees.evaluation.models import Model
-from jaxtrees.evaluation.study import Findings, Progress
+from jaxtrees.evaluation.plots import Plot
+from jaxtrees.evaluation.results import Results
+from jaxtrees.evaluation.study import Findings, Overview, Progress, quiet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,9 +22,7 @@ class StrengthStudy(ForestStudy):
 
     name: str = "strength"
 
-    def run(
-        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> Findings:
+    def run(self, data: Data, model: Model, seed: int = 0, progress: Progress = quiet) -> Findings:
         """One row."""
         forests = self._setup(data, model, seed)
         found = [
@@ -31,6 +32,25 @@ class StrengthStudy(ForestStudy):
         names = ("strength", "correlation", "bound", "oob_error", "test_error")
         estimates = map(forests.folds.estimate, np.transpose(found))
         return Findings([forests.constants | dict(zip(names, estimates, strict=True))])
+
+    @classmethod
+    def overview(cls, results: Results) -> Overview:
+        columns = {name: name for name in ("strength", "correlation", "bound")}
+        columns |= {"oob_error": "out-of-bag error", "test_error": "held-out error"}
+        return Overview(results.table, columns)
+
+    @classmethod
+    def plots(cls, results: Results) -> Iterator[Plot]:
+        yield Plot(
+            name="strength_correlation",
+            caption="Breiman's bound on the error, from the trees' strength and correlation.",
+            y={
+                "strength, s": "strength",
+                "correlation of margins, ρ": "correlation",
+                "bound, ρ(1 − s²)/s²": "bound",
+                "held-out error rate": "test_error",
+            },
+        )
 
     def _setup(self, data: Data, model: Model, seed: int) -> FoldForests:
         forests = super()._setup(data, model, seed)

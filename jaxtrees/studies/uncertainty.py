@@ -1,7 +1,7 @@
 """Error bars on one forest's predictions, and ρ at its training size. See docs/analysis.md."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -11,7 +11,9 @@ from jaxtrees.analysis.jackknife import check_bootstrap
 from jaxtrees.datasets import Data
 from jaxtrees.evaluation.fold_forests import FoldForests, ForestStudy
 from jaxtrees.evaluation.models import DEFAULT, Model
-from jaxtrees.evaluation.study import Progress
+from jaxtrees.evaluation.plots import Measure, Plot
+from jaxtrees.evaluation.results import Results, first_rows
+from jaxtrees.evaluation.study import Findings, Overview, Progress, quiet
 
 #: The trees must outnumber the training rows, so the forest grows with the square of the rows.
 #: Unless it is told otherwise the study takes the first many, and refuses more than the second.
@@ -26,12 +28,10 @@ class UncertaintyStudy(ForestStudy):
     #: One of this many folds of a table is held out, and the forest trains on the rest.
     folds: int = 10
 
-    def run(
-        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> list[dict[str, Any]]:
+    def run(self, data: Data, model: Model, seed: int = 0, progress: Progress = quiet) -> Findings:
         """One row per test point. For a classifier it describes the point's true class."""
         forests = self._setup(data, model, seed)
-        forest, train, (X, y) = forests.fit(0)
+        forest, train, (X, y) = next(forests.each(progress, 1))
         result = analysis.infinitesimal_jackknife(forest, *train, X)
         progress(1, 1)
         points = np.stack(result[:4], -1)
@@ -43,10 +43,45 @@ class UncertaintyStudy(ForestStudy):
             name: getattr(result, name)
             for name in ("rho", "floor", "tree_variance", "trees_needed")
         }
-        return [
+        rows = [
             constants | {"point": i, "target": float(y[i])} | dict(zip(names, point, strict=True))
             for i, point in enumerate(points)
         ]
+        return Findings(rows)
+
+    @classmethod
+    def overview(cls, results: Results) -> Overview:
+        columns = {"rho": "ρ", "floor": "floor", "tree_variance": "σ²"}
+        return Overview(
+            results.last_rows, columns | {"n_trees": "trees", "trees_needed": "trees needed"}
+        )
+
+    @classmethod
+    def plots(cls, results: Results) -> Iterator[Plot]:
+        table = results.table
+        shown, regress = first_rows(table, 100), (table["task"] == "regression").all()
+        few = (table["n_trees"] < table["trees_needed"]).any()
+        warning = " There are too few trees, so the variances are mostly noise." if few else ""
+        name = "prediction" if regress else "prediction, or probability of the true class"
+        yield Plot(
+            name="uncertainty",
+            caption="Predictions at up to 100 test points. Their bars come from the jackknife's "
+            f"variance, and leave out bias and noise.{warning}",
+            x="target" if regress else "place",
+            x_label="observed target" if regress else "test points, sorted",
+            y=[Measure(name, "prediction", style="o", error="sqrt(jackknife_variance)")],
+            sweep="panels",
+            table=shown.assign(place=shown.groupby(level=0)["prediction"].rank("first").to_numpy()),
+        )
+        yield Plot(
+            name="jackknife_variance",
+            caption=f"The jackknife's variance at each test point. Its mean is the floor.{warning}",
+            kind="histogram",
+            x="point",
+            x_label="test points",
+            y={"jackknife variance, unclipped": "jackknife_unclipped"},
+            sweep="panels",
+        )
 
     def _setup(self, data: Data, model: Model, seed: int) -> FoldForests:
         forests = super()._setup(data, model, seed)

@@ -1,5 +1,6 @@
 """Ensemble variance against tree correlation and tree count. docs/studies.md has the method."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,8 +14,10 @@ from jaxtrees.datasets import Data
 from jaxtrees.evaluation.ensembles import Ensembles, ensembles_of
 from jaxtrees.evaluation.estimates import Estimate, ratio
 from jaxtrees.evaluation.models import Model
+from jaxtrees.evaluation.plots import Measure, Plot
 from jaxtrees.evaluation.replicates import Points, replicates_of
-from jaxtrees.evaluation.study import Findings, Progress
+from jaxtrees.evaluation.results import Results
+from jaxtrees.evaluation.study import Findings, Overview, Progress, Study, quiet
 from jaxtrees.evaluation.summaries import Summary
 
 
@@ -28,11 +31,11 @@ class _Round(NamedTuple):
     #: The share of points that a classifier gets wrong, at each tree count.
     wrong: Float[np.ndarray, " *counts"]
     #: The variance between the trees of one forest. NaN for a model that is not a mean.
-    within: Any
+    within: Float[np.ndarray, ""] | float
 
 
 @dataclass(frozen=True, kw_only=True)
-class VarianceStudy:
+class VarianceStudy(Study):
     """Estimate ρ, σ² and bias², and test the variance law on further, independent forests."""
 
     name: str = "variance"
@@ -43,13 +46,10 @@ class VarianceStudy:
     check_replicates: int | None = None
 
     def check(self, data: Data, model: Model) -> dict[str, Any]:
-        """Raise a ValueError if the study cannot run. Return the model's parameters."""
         source = self._setup(data, model, 0).source
         return model.build(source.n_classes is not None).get_params()
 
-    def run(
-        self, data: Data, model: Model, seed: int = 0, progress: Progress = lambda *_: None
-    ) -> Findings:
+    def run(self, data: Data, model: Model, seed: int = 0, progress: Progress = quiet) -> Findings:
         """One row per tree count, or per round of a staged model."""
         models = self._setup(data, model, seed)
         checks = self.check_replicates or max(self.replicates // 3, min(self.replicates, 100))
@@ -60,12 +60,82 @@ class VarianceStudy:
             progress(len(rounds), total)
         return Findings(_rows(models, _Round(*map(np.array, zip(*rounds, strict=True))), main))
 
+    @classmethod
+    def overview(cls, results: Results) -> Overview:
+        bias, bias_name = _bias(results)
+        columns = {"rho": "ρ", "tree_variance": "σ²", "floor": "floor", bias: bias_name}
+        columns |= {"variance": "variance", "variance_predicted": "by law", "mse": "mse"}
+        return Overview(results.last_rows, columns)
+
+    @classmethod
+    def plots(cls, results: Results) -> Iterator[Plot]:
+        table, (bias, bias_name) = results.table, _bias(results)
+        errors = {bias_name: bias, "mean squared error": "mse"}
+        yield Plot(
+            name="variance_vs_trees",
+            caption="The variance of a prediction between training sets, as trees are added.",
+            x="n_trees",
+            x_label="trees, B",
+            y=[
+                Measure("measured, on other forests", "variance", style="o"),
+                Measure("the law, ρσ² + (1 − ρ)σ²/B", "variance_predicted", style="-"),
+                Measure("its floor, ρσ²", "floor", style=":"),
+            ],
+            y_label="variance of the prediction",
+            log=["x", "y"],
+        )
+        trees = {"correlation between trees, ρ": "rho", "variance of one tree, σ²": "tree_variance"}
+        yield Plot(
+            name="components",
+            caption="The error of the whole ensemble, and the terms that make it up.",
+            y=(trees if table["rho"].notna().any() else {"variance": "variance"}) | errors,
+            table=results.last_rows,
+        )
+        share = "variance / σ²"
+        yield Plot(
+            name="variance_vs_rho",
+            caption="A forest's variance against the correlation of its trees, at a few sizes.",
+            x="rho",
+            x_label="correlation between trees, ρ",
+            y=[
+                Measure("measured", "variance", style="o"),
+                Measure("the law", "variance_predicted", style="_-"),
+                Measure(
+                    "measured",
+                    "variance / tree_variance",
+                    share,
+                    "o",
+                    "variance_se / tree_variance",
+                ),
+                Measure("the law", "variance_predicted / tree_variance", share, "_-"),
+            ],
+            y_label="variance of the forest",
+            series="n_trees",
+            sweep="along",
+            rows=f"rho == rho and n_trees in [4, 10, 32, {table['n_trees'].max()}]",
+        )
+        yield Plot(
+            name="bias_variance_by_round",
+            caption="Variance, bias and error of a model that predicts in stages, by round.",
+            x="n_trees",
+            x_label="round",
+            y={"variance": "variance"} | errors,
+            table=table[table["floor"].isna() & table.index.duplicated(keep=False)],
+            log=["x"],
+        )
+
     def _setup(self, data: Data, model: Model, seed: int) -> Ensembles:
         as_int("study.replicates", self.replicates, 4)
         if self.check_replicates is not None:
             as_int("study.check_replicates", self.check_replicates, 4)
         source = replicates_of(data, min(self.replicates, self.check_replicates or 100), seed)
         return ensembles_of(model.build(source.n_classes is not None), source)
+
+
+def _bias(results: Results) -> tuple[str, str]:
+    """The column and its name. Only a generator's true function parts bias from noise."""
+    known = results.table["bias2"].notna().all()
+    return ("bias2", "bias²") if known else ("bias2_plus_noise", "bias² + noise")
 
 
 def _measure(models: Ensembles, forests: list[Summary], test: Points) -> _Round:

@@ -11,7 +11,7 @@ from timing import isolated, table
 
 from jaxtrees.datasets import Bundled, Generated
 from jaxtrees.evaluation.estimates import Estimate
-from jaxtrees.report.pairing import fold_estimate
+from jaxtrees.evaluation.pairing import fold_estimate
 from jaxtrees.studies import STUDIES, Model
 
 SEEDS, TREES = 50, 32

@@ -25,8 +25,7 @@ ERROR = "test error, %"
 def experiment(jaxtrees, monkeypatch, rng):
     """Run one, and return our values by measure and keys. `table` and `rows` then hold the rest."""
     # The studies' own figures have tests of their own, and take longer than these fits.
-    for study in ("variance", "compare", "diversity", "importance", "strength"):
-        monkeypatch.setattr(f"jaxtrees.report.{study}.figures", lambda _: [])
+    monkeypatch.setattr("jaxtrees.report.build.draw_plot", lambda *_: [])
     X = rng.normal(size=(80, 10))
     pd.DataFrame(X).add_prefix("V").assign(Class=X[:, 0] > 0).to_csv("sonar.csv", index=False)
 

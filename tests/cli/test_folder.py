@@ -119,7 +119,7 @@ def test_a_released_folder_is_kept_whole(jaxtrees):
 def test_a_full_disk_gets_a_message_and_the_sweep_resumes(jaxtrees, ran, monkeypatch, writes):
     room = iter(range(writes))
     monkeypatch.setattr(store, "_write", lambda *_: None)  # It would take some of the room.
-    monkeypatch.setattr("jaxtrees.report.fit.figures", lambda _: [("blank", Figure())])
+    monkeypatch.setattr("jaxtrees.report.build.draw_plot", lambda *_: [("blank", "", Figure())])
 
     def fsync(descriptor):
         if next(room, None) is None:

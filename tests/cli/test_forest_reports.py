@@ -24,6 +24,7 @@ def test_each_study_of_a_forest_has_rows_and_a_figure(jaxtrees, tmp_path, capsys
     assert points["jackknife_variance"].equals(points["jackknife_unclipped"].clip(0))
     assert points["prediction"].mean() > 0.8
     expected = {"oob_error", "strength_correlation", *studies.split(",")[2:]}
+    expected |= {"tree_agreement", "jackknife_variance"}
     assert figures(tmp_path) == expected
     assert "[/red]" in capsys.readouterr().out
 

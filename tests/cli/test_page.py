@@ -1,8 +1,10 @@
 import base64
 import shlex
+import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
+import jax
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
@@ -62,3 +64,10 @@ def test_a_mistake_in_python_is_a_value_error(jaxtrees, command, message):
     with pytest.raises(ValueError, match=message):
         run(command)
     assert not Path("results").exists()
+
+
+def test_a_call_leaves_the_process_as_it_found_it(jaxtrees):
+    Path("own_bayes.py").write_text("from sklearn.naive_bayes import GaussianNB as Bayes\n")
+    before = list(sys.path), dict(jax.config.values)
+    assert run(f"{COMPARE} data=iris model._target_=own_bayes.Bayes")["accuracy"].min() > 0.9
+    assert (sys.path, dict(jax.config.values)) == before

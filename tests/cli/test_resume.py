@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from jaxtrees.cli import provenance
 from jaxtrees.cli.job import _model
+from jaxtrees.evaluation.study import Findings, Overview
 from jaxtrees.studies import VarianceStudy
 
 FILE = "data=file data.path=t.csv data.target=y data.n_train=10"
@@ -30,7 +31,7 @@ main()
 
 
 def rows_of(data, seed):
-    return [{"n_train": 10, "total": float(data.table.X.sum()) / (seed + 3)}]
+    return Findings([{"n_train": 10, "total": float(data.table.X.sum()) / (seed + 3)}])
 
 
 @pytest.fixture
@@ -43,8 +44,8 @@ def ran(jaxtrees, monkeypatch):
         return rows_of(data, seed)
 
     monkeypatch.setattr(VarianceStudy, "run", run)
-    monkeypatch.setattr("jaxtrees.report.variance.figures", lambda _: [])
-    monkeypatch.setattr("jaxtrees.report.variance.summary", lambda _: pd.DataFrame())
+    monkeypatch.setattr(VarianceStudy, "plots", lambda _: [])
+    monkeypatch.setattr(VarianceStudy, "overview", lambda r: Overview(r.table, {"total": "total"}))
     pd.DataFrame({"x": range(40), "y": ["a", "b"] * 20}).to_csv("t.csv", index=False)
     return seeds
 

@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris
 from jaxtrees.cli import run
 from jaxtrees.cli.catalogue import ROOT
 from jaxtrees.cli.quoting import with_quotes
-from jaxtrees.report.records import Results
+from jaxtrees.evaluation.results import Results
 from jaxtrees.studies import STUDIES
 
 

@@ -13,12 +13,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from jaxtrees import RandomForestClassifier
 from jaxtrees.datasets import Bundled, File, Generated, Labelled
-from jaxtrees.evaluation import fitting
+from jaxtrees.evaluation import pairing
+from jaxtrees.evaluation.answers import answer_test_rows
 from jaxtrees.evaluation.external import prepare
+from jaxtrees.evaluation.results import Results
 from jaxtrees.evaluation.splits import Split, Splitter
 from jaxtrees.evaluation.timing import Stopwatch
-from jaxtrees.report import pairing
-from jaxtrees.report.records import Results
 from jaxtrees.studies import CompareStudy, Model
 
 TREE = Model("external", {"_target_": "sklearn.tree.DecisionTreeClassifier"})
@@ -170,7 +170,7 @@ def test_batched_folds_give_the_answers_of_separate_fits(visits):
     visits = replace(visits, drop=["who", "day"])
     table, forest, watch = visits.table, RandomForestClassifier(6, random_state=4), Stopwatch()
     splits = Splitter("shuffled", np.arange(121), table.y, 0).folds(np.arange(121), 5)
-    answers = dict(fitting.answer(forest, table, splits, 4, watch))
+    answers = [found for found, _ in answer_test_rows(forest, table, splits, 4, watch)]
     X, y, _ = visits.examples()
     for place, (train, test) in enumerate(splits):
         expected = forest.fit(X.iloc[train], y.iloc[train]).predict_proba(X.iloc[test])
@@ -206,7 +206,7 @@ def test_encodings_are_learnt_from_training_rows_only():
 def test_a_class_that_training_lacks_gets_no_probability():
     table = Labelled.of(pd.DataFrame({"x": [0.0, 1, 2]}), pd.Series(["a", "b", "c"]), True)
     split = Split(np.array([0, 2]), np.array([2]))
-    ((_, found),) = fitting.answer(DecisionTreeClassifier(), table, [split], 0, Stopwatch())
+    ((found, _),) = answer_test_rows(DecisionTreeClassifier(), table, [split], 0, Stopwatch())
     assert (found.predicted.tolist(), found.probability.tolist()) == ([2], [[0, 0, 1]])
 
 

@@ -32,7 +32,7 @@ def test_a_sweeps_differences_are_paired_t_tests_over_all_seeds(rng):
     values = rng.normal(size=(2, 2, 6)) + 5 * rng.normal(size=(2, 6)) + [[[0]], [[3]]]
     records = [
         {
-            "config": {"data": data, "seed": seed, "model.max_depth": depth},
+            "config": {"study": "oob", "data": data, "seed": seed, "model.max_depth": depth},
             "seed": seed,
             "rows": [{"n_trees": 1}, {"n_trees": 2}],
             "estimates": [{}, {"mse": [values[depth, seed].tolist(), 0]}],
