@@ -1,4 +1,7 @@
-"""Which rows each tree was grown on. A forest keeps what the draws need, never the counts."""
+"""Each tree's bag: the training rows that it was grown on, and how often each was drawn.
+
+A forest stores the seed and the sampling rule, not the bags, which are drawn again on demand.
+"""
 
 import zlib
 from collections.abc import Iterator
@@ -8,7 +11,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 
-from jaxtrees.analysis.forests import threads_of, voters_of
+from jaxtrees.analysis.forests import FittedForest, threads_of, voters_of
+from jaxtrees.base.types import TableLike, VectorLike
 from jaxtrees.batching.bagging import redraw
 from jaxtrees.batching.windows import Rows
 from jaxtrees.engine.sampling import Resample, Sampler
@@ -18,8 +22,8 @@ NO_ROWS_OUT = (
     "This forest has no out-of-bag rows: every tree is grown on every row. Set bootstrap=True, or "
     "max_samples below the number of rows."
 )
-#: A user's sampler is recognised by its draws for this many trees.
-_PROBES = 8
+#: A file cannot hold a user's sampler, so it is recognised by the bags of this many first trees.
+_CHECKED_TREES = 8
 
 
 def record(
@@ -31,12 +35,16 @@ def record(
     position: Int[np.ndarray, " rows"],
     table_rows: int,
 ) -> dict[str, Any]:
-    """A forest's `bags_`: plain values, which a file can hold and `set_params` cannot change."""
+    """A forest's `bags_`: what is needed to draw its bags again, and to recognise its data.
+
+    They are plain values, which a file can hold and `set_params` cannot change. X, y and `weight`
+    cover the rows of positive weight, which are at `position` among the user's `table_rows` rows.
+    """
     builtin = astuple(sampler) if isinstance(sampler, Resample) else None
     return {
         "seed": seed,
         "resample": builtin,
-        "draws": None if builtin else _draws(sampler, seed, y),
+        "draws": None if builtin else _bags_fingerprint(sampler, seed, y),
         "weight": weight,
         "table_rows": table_rows,
         "position": None if len(y) == table_rows else position,
@@ -45,7 +53,11 @@ def record(
 
 
 def scoring_every_row(sampler: Sampler, weight: Float[np.ndarray, " rows"] | None) -> Sampler:
-    """The sampler, made to withhold the rows that under a tenth of its bags would leave out."""
+    """The sampler, changed if need be so that every row is out of bag for some trees.
+
+    A row can weigh so much that under a tenth of the bags would leave it out. The result withholds
+    such rows from a random share of the trees.
+    """
     if weight is None or not (isinstance(sampler, Resample) and sampler.replace):
         return sampler
     # A row is left out with the chance exp(-its expected count).
@@ -75,38 +87,38 @@ class Bags:
     table_rows: int
     sampler: Sampler
     seed: int
-    #: None if all are equal.
+    #: None if all rows weigh the same.
     weight: Float[np.ndarray, " rows"] | None
     threads: int
 
     @classmethod
-    def of(cls, forest: Any, X: Any, y: Any) -> Bags:
-        """Raise a ValueError unless X and y are what the forest was fitted to."""
-        voters_of(forest)
+    def of(cls, forest: FittedForest, X: TableLike, y: VectorLike) -> Bags:
+        """The forest's bags. Raise a ValueError unless X and y are what it was fitted to."""
+        voters_of(forest)  # Refuses any other model.
         if not hasattr(forest, "bags_"):
             raise ValueError("This forest was saved without a record of its draws. Fit it again.")
-        kept, X = forest.bags_, forest.encode(X)
-        y, table_rows = forest.encode_targets(y, len(X)), len(X)
-        if table_rows != kept["table_rows"]:
+        stored, matrix = forest.bags_, forest.encode(X)
+        targets, table_rows = forest.encode_targets(y, len(matrix)), len(matrix)
+        if table_rows != stored["table_rows"]:
             raise ValueError(
-                f"X has {table_rows} rows, and this forest was fitted to {kept['table_rows']}. "
+                f"X has {table_rows} rows, and this forest was fitted to {stored['table_rows']}. "
                 "The measure needs the training rows themselves."
             )
-        position = np.arange(table_rows) if kept["position"] is None else kept["position"]
+        position = np.arange(table_rows) if stored["position"] is None else stored["position"]
         if len(position) < table_rows:
-            X, y = X[position], y[position]
-        for name, array, expected in zip("Xy", (X, y), kept["data"], strict=True):
+            matrix, targets = matrix[position], targets[position]
+        for name, array, expected in zip("Xy", (matrix, targets), stored["data"], strict=True):
             if _fingerprint(array) != expected:
                 raise ValueError(
                     f"{name} is not what this forest was fitted to. The measure needs the training "
                     "rows themselves, unchanged and in the same order."
                 )
-        sampler = Resample(*kept["resample"]) if kept["resample"] else _own_sampler(forest, y)
-        threads = threads_of(forest)
-        return cls(X, y, position, table_rows, sampler, kept["seed"], kept["weight"], threads)
+        builtin, seed, weight = stored["resample"], stored["seed"], stored["weight"]
+        sampler = Resample(*builtin) if builtin else _checked_user_sampler(forest, targets)
+        return cls(matrix, targets, position, table_rows, sampler, seed, weight, threads_of(forest))
 
     def counts(self, trees: range) -> Iterator[Float[np.ndarray, "trees rows"]]:
-        """How often each row entered each tree, in runs of trees."""
+        """How often each row entered each tree, a few consecutive trees at a time."""
         weighted = isinstance(self.sampler, Resample) and self.sampler.replace
         return redraw(self.sampler, self.seed, self.y, self.weight if weighted else None, trees)
 
@@ -115,29 +127,31 @@ class Bags:
         return np.concatenate([counts == 0 for counts in self.counts(trees)])
 
     def check_scored(self, scored: Bool[np.ndarray, " rows"]) -> None:
-        """Refuse a measure that has no rows, or whose sampling has taken a class from it.
+        """Refuse if no row is ever out of bag, or if those that are would give a biased measure.
 
-        `scored` marks the rows that some tree left out.
+        `scored` marks the rows that some tree left out. They are biased if they lack most of a
+        class, or in regression most of the weight.
         """
         if not scored.any():
             raise ValueError(NO_ROWS_OUT)
-        own = not isinstance(self.sampler, Resample)
+        from_user = not isinstance(self.sampler, Resample)
         if isinstance(self.sampler, Resample) and (
             self.sampler.withhold_above
             or scoring_every_row(self.sampler, self.weight) == self.sampler
         ):
             return  # Every row has a fair chance, so the rows that are left stand for all.
         group = self.y if self.y.dtype.kind != "f" else np.zeros(len(self.y), int)
-        weight = np.ones(len(group)) if own or self.weight is None else self.weight
-        whole, lost = (np.bincount(group, w) for w in (weight, weight * ~scored))
-        # Few trees miss rows of every kind alike, which is no bias.
-        if (((lost == whole) | (lost > whole * max(0.5, 2 * np.mean(~scored)))) & (lost > 0)).any():
+        weight = np.ones(len(group)) if from_user or self.weight is None else self.weight
+        total, unscored = (np.bincount(group, w) for w in (weight, weight * ~scored))
+        # A small forest leaves many rows unscored, but of all classes alike, which is no bias.
+        tolerated = total * max(0.5, 2 * np.mean(~scored))
+        if (((unscored == total) | (unscored > tolerated)) & (unscored > 0)).any():
             what = (
                 "the heaviest rows" if self.y.dtype.kind == "f" else "most or all rows of a class"
             )
             remedy = (
                 "Let the sampler leave each row out of some trees."
-                if own
+                if from_user
                 else "Fit with oob_score=True, which withholds such rows from some trees."
             )
             raise ValueError(
@@ -145,21 +159,23 @@ class Bags:
             )
 
     def in_table(self, values: Shaped[np.ndarray, "rows ..."], fill: float) -> np.ndarray:
-        """Values by the rows of the user's table, with `fill` for those of zero weight."""
+        """Spread values over all rows of the user's table, with `fill` in those of zero weight."""
         out = np.full((self.table_rows, *values.shape[1:]), fill, values.dtype)
         out[self.position] = values
         return out
 
 
-def in_bag_counts(forest: Any, X: Any, y: Any) -> Float[np.ndarray, "trees rows"]:
+def in_bag_counts(
+    forest: FittedForest, X: TableLike, y: VectorLike
+) -> Float[np.ndarray, "trees rows"]:
     """How often each training row entered each tree, drawn again from the forest's keys."""
     bags = Bags.of(forest, X, y)
     return bags.in_table(np.concatenate(list(bags.counts(range(len(forest.predictor_))))).T, 0).T
 
 
-def _own_sampler(forest: Any, y: Shaped[np.ndarray, " rows"]) -> Sampler:
+def _checked_user_sampler(forest: FittedForest, y: Shaped[np.ndarray, " rows"]) -> Sampler:
     sampler = TreeSettings(sampler=forest.sampler).resolve(len(y), 1, None).sampler
-    if _draws(sampler, forest.bags_["seed"], y) != forest.bags_["draws"]:
+    if _bags_fingerprint(sampler, forest.bags_["seed"], y) != forest.bags_["draws"]:
         raise ValueError(
             "sampler does not draw the rows that this forest was grown on. Pass the one that it "
             "was fitted with to set_params."
@@ -167,8 +183,9 @@ def _own_sampler(forest: Any, y: Shaped[np.ndarray, " rows"]) -> Sampler:
     return sampler
 
 
-def _draws(sampler: Sampler, seed: int, y: Shaped[np.ndarray, " rows"]) -> int:
-    return _fingerprint(np.concatenate(list(redraw(sampler, seed, y, None, range(_PROBES)))) > 0)
+def _bags_fingerprint(sampler: Sampler, seed: int, y: Shaped[np.ndarray, " rows"]) -> int:
+    counts = np.concatenate(list(redraw(sampler, seed, y, None, range(_CHECKED_TREES))))
+    return _fingerprint(counts > 0)
 
 
 def _fingerprint(array: Shaped[np.ndarray, "rows ..."]) -> int:

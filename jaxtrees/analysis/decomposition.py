@@ -5,15 +5,17 @@ are, so they share one centroid.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 from jaxtyping import Float
+from numpy.typing import ArrayLike
 
 from jaxtrees.base.arguments import non_negative
 
 LOSSES = ("squared", "cross_entropy", "zero_one")
+#: One prediction per training set and test point. Outputs are classes, or one number to regress.
 PerSet = Float[np.ndarray, "sets points outputs"]
 Target = Float[np.ndarray, "points outputs"]
 
@@ -29,8 +31,8 @@ class Decomposition(NamedTuple):
 
 
 def decompose(
-    P: Float[Any, "sets members points *classes"],
-    target: Float[Any, "points *classes"],
+    P: Float[ArrayLike, "sets members points *classes"],
+    target: Float[ArrayLike, "points *classes"],
     loss: str = "squared",
     *,
     noise: float = 0.0,
@@ -65,7 +67,10 @@ def decompose(
 
 
 def squared(means: PerSet, spread: float, target: Target, noise: float) -> Decomposition:
-    """From each ensemble's mean, and the mean squared distance of a member from its ensemble."""
+    """Decompose squared loss, given each ensemble's mean prediction.
+
+    `spread` is the mean squared distance of a member from its ensemble's mean.
+    """
 
     def distance(a: np.ndarray, b: np.ndarray) -> float:
         return float(np.square(a - b).sum(-1).mean())
@@ -78,7 +83,7 @@ def squared(means: PerSet, spread: float, target: Target, noise: float) -> Decom
 
 
 def cross_entropy(logs: PerSet, target: Target) -> Decomposition:
-    """From each ensemble's mean of its members' log probabilities."""
+    """Decompose cross-entropy, given each ensemble's mean of its members' log probabilities."""
 
     def divergence(log_p: np.ndarray, log_q: np.ndarray) -> float:
         return float((np.exp(log_p) * (log_p - log_q)).sum(-1).mean())
@@ -107,21 +112,23 @@ def zero_one(means: PerSet, target: Target) -> Decomposition:
 
 
 def smoothed_log(p: Float[np.ndarray, "*rows classes"], smoothing: float) -> np.ndarray:
-    """Log probabilities that are finite in pure leaves too."""
+    """The log of probabilities mixed with the uniform distribution, so that none is infinite."""
     return np.log((1 - smoothing) * p + smoothing / p.shape[-1])
 
 
 def check_smoothing(name: str, smoothing: float) -> float:
-    """A share in (0, 1]."""
+    """Refuse a smoothing outside (0, 1]."""
     if not non_negative(name, smoothing, 1):
         raise ValueError(f"{name} must be above 0, since a pure leaf has an infinite loss.")
     return smoothing
 
 
 def _bias(means: PerSet, loss: Callable[[np.ndarray], float]) -> tuple[float, float]:
-    """The loss of the true centroid, and the excess of the observed one, which is variance.
+    """The bias, and the excess that must be moved from the plain estimate of it to the variance.
 
-    A jackknife over the training sets estimates the excess, exactly so for squared loss.
+    The bias is the loss of the centroid, the mean prediction over all possible training sets. The
+    mean over a few sets is noisy, so its loss is higher. A jackknife over the sets estimates that
+    excess, exactly so for squared loss.
     """
     sets, centre = len(means), means.mean(0)
     plain = loss(centre)
@@ -130,7 +137,7 @@ def _bias(means: PerSet, loss: Callable[[np.ndarray], float]) -> tuple[float, fl
 
 
 def _checked(P: np.ndarray, target: np.ndarray, classify: bool) -> tuple[np.ndarray, Target]:
-    """Both with a last axis of outputs."""
+    """Check P and the target, and give both a last axis of outputs."""
     if P.ndim not in ((4,) if classify else (3, 4)) or len(P) < 2 or not P.size:
         raise ValueError(
             "P must be [sets, members, points, classes], or for squared loss [sets, members, "

@@ -2,23 +2,25 @@
 
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy
 from jaxtyping import Int
 
-from jaxtrees.analysis.forests import voters_of
+from jaxtrees.analysis.forests import FittedForest, voters_of
 from jaxtrees.base.arguments import non_negative
+from jaxtrees.base.types import TableLike
 
 #: Lists of columns' names or positions, with or without a name for each list.
 Groups = Mapping[str, Iterable[str | int]] | Iterable[Iterable[str | int]]
 
 
-def correlated_groups(forest: Any, X: Any, threshold: float = 0.7) -> list[list[int]]:
+def correlated_groups(
+    forest: FittedForest, X: TableLike, threshold: float = 0.7
+) -> list[list[int]]:
     """The positions of numeric columns that chains of |Spearman correlation| ≥ threshold link."""
-    voters_of(forest)
+    voters_of(forest)  # Refuses any other model.
     non_negative("threshold", threshold, 1)
     numeric = np.flatnonzero(forest.schema_.levels == 0)
     ranks = pd.DataFrame(forest.encode(X)[:, numeric]).rank()
@@ -35,6 +37,7 @@ def resolve(groups: Groups | None, names: list[str]) -> tuple[list[str], Int[np.
     A column that no group lists is a group of its own.
     """
     given = groups.items() if isinstance(groups, Mapping) else ((None, g) for g in groups or ())
+    # A group is known by its first column, which `leader` gives for every column.
     leader, titles, taken = np.arange(len(names)), dict(enumerate(names)), set()
     for title, columns in given:
         if isinstance(columns, str) or not isinstance(columns, Iterable):
@@ -52,7 +55,7 @@ def resolve(groups: Groups | None, names: list[str]) -> tuple[list[str], Int[np.
     return [titles[j] for j in leaders.tolist()], group.astype(np.int32)
 
 
-def _place(column: Any, names: list[str]) -> int:
+def _place(column: object, names: list[str]) -> int:
     if isinstance(column, str) and column in names:
         return names.index(column)
     if (

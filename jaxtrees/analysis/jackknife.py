@@ -8,19 +8,24 @@ The paper has n for n - 1. A count's variance is 1 - 1/n, and the difference wou
 """
 
 import warnings
-from typing import Any, NamedTuple
+from math import prod
+from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
 from jaxtrees.analysis.bags import Bags
+from jaxtrees.analysis.forests import FittedForest, output_shape, tree_predictions
 from jaxtrees.base.kernels import kernel
 from jaxtrees.base.runtime import bucket, device_threads, map_threads
+from jaxtrees.base.types import AnyArray, TableLike, VectorLike
 from jaxtrees.engine.sampling import Resample, Sampler
 
 PerPoint = Float[np.ndarray, "points *classes"]
-#: The most covariances that one thread holds, and the trees that each product takes.
-_CELLS, _TREES = 2**22, 32
+#: The most covariances that one thread holds.
+_MOST_COVARIANCES = 2**22
+#: The trees that enter each matrix product.
+_TREES = 32
 
 
 class Jackknife(NamedTuple):
@@ -52,25 +57,28 @@ def check_bootstrap(sampler: Sampler, rows: int, trees: int, weighted: bool) -> 
         raise ValueError(f"The jackknife needs at least 2 trees, and n_estimators is {trees}.")
 
 
-def infinitesimal_jackknife(forest: Any, X: Any, y: Any, X_test: Any) -> Jackknife:
+def infinitesimal_jackknife(
+    forest: FittedForest, X: TableLike, y: VectorLike, X_test: TableLike
+) -> Jackknife:
     """Estimate the variance at each row of `X_test`, given the forest's training data.
 
     It warns if the forest has fewer trees than training rows.
     """
     bags, voters = Bags.of(forest, X, y), forest.voters()
-    rows, trees, X_test = len(bags.y), len(voters), forest.encode(X_test)
+    rows, trees, points = len(bags.y), len(voters), forest.encode(X_test)
     check_bootstrap(bags.sampler, rows, trees, bags.weight is not None and np.ptp(bags.weight) > 0)
-    outputs = voters.forest.slots.value[0].size
-    size = int(np.clip(_CELLS // (max(bucket(rows, 512), trees) * outputs), 1, 128))
+    outputs = prod(output_shape(voters))
+    size = int(np.clip(_MOST_COVARIANCES // (max(bucket(rows, 512), trees) * outputs), 1, 128))
 
     def block(first: int) -> tuple[PerPoint, PerPoint, PerPoint]:
-        values = np.concatenate(list(voters.values(X_test[first : first + size])))
+        """For `size` points: the mean of t, Σᵢ cov(Nᵢ, t)², and var(t)."""
+        values = tree_predictions(voters, points[first : first + size])
         mean = values[0] + (values - values[0]).mean(0)
         centred = values - mean
         squares = _squared_covariances(bags, centred.reshape(trees, -1))
         return mean, squares.reshape(mean.shape), np.square(centred).mean(0)
 
-    blocks = map_threads(block, range(0, len(X_test), size), device_threads(bags.threads))
+    blocks = map_threads(block, range(0, len(points), size), device_threads(bags.threads))
     mean, squares, within = map(np.concatenate, zip(*blocks, strict=True))
     unclipped = squares - (rows - 1) * within / trees
     variance, noise = np.maximum(unclipped, 0), within / trees
@@ -93,7 +101,8 @@ def _squared_covariances(
 ) -> Float[np.ndarray, " columns"]:
     """Σᵢ cov(Nᵢ, t)² for each column of predictions."""
     (trees, columns), rows = centred.shape, len(bags.y)
-    products: Any = np.zeros((bucket(rows, 512), bucket(columns, 16)))
+    # Sizes are rounded up, so that similar calls share one compiled program.
+    products: AnyArray = np.zeros((bucket(rows, 512), bucket(columns, 16)))
     for first in range(0, trees, _TREES):
         run = range(first, min(first + _TREES, trees))
         counts, values = (np.zeros((_TREES, size)) for size in products.shape)
@@ -105,8 +114,8 @@ def _squared_covariances(
 
 @kernel()
 def _add_products(
-    products: Float[Array, "rows columns"],
-    counts: Float[Any, "trees rows"],
-    values: Float[Any, "trees columns"],
-) -> Float[Array, "rows columns"]:
+    products: Float[AnyArray, "rows columns"],
+    counts: Float[AnyArray, "trees rows"],
+    values: Float[AnyArray, "trees columns"],
+) -> Float[AnyArray, "rows columns"]:
     return products + counts.T @ values

@@ -1,12 +1,14 @@
 """Predict each training row with the trees that never saw it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from jaxtrees.analysis.bags import Bags
+from jaxtrees.analysis.forests import FittedForest
 from jaxtrees.analysis.prefixes import running_errors
+from jaxtrees.base.types import TableLike, VectorLike
 from jaxtrees.batching.predictor import Predictor
 
 
@@ -23,13 +25,13 @@ class OutOfBag(NamedTuple):
     rows_scored: Int[np.ndarray, " trees"]
 
 
-def out_of_bag(forest: Any, X: Any, y: Any) -> OutOfBag:
+def out_of_bag(forest: FittedForest, X: TableLike, y: VectorLike) -> OutOfBag:
     """Out-of-bag predictions, and their error against tree count, given the training data."""
     return accumulate(Bags.of(forest, X, y), forest.voters())
 
 
 def accumulate(bags: Bags, predictor: Predictor) -> OutOfBag:
-    """One pass over the trees, which draws their bags again as it goes."""
+    """Out-of-bag predictions and errors, in one pass that draws each tree's bag as it goes."""
     running, errors, rows = running_errors(predictor, bags.X, bags.y, bags.left_out, bags.threads)
     bags.check_scored(running.trees > 0)
     with np.errstate(invalid="ignore"):

@@ -1,4 +1,4 @@
-"""The forest's first tree, its first two, and so on, in one pass."""
+"""Predictions and errors of a forest's first tree, its first two, and so on, in one pass."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -6,29 +6,34 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
-from jaxtrees.analysis.forests import row_loss, threads_of, voters_of
+from jaxtrees.analysis.forests import FittedForest, output_shape, row_loss, threads_of, voters_of
 from jaxtrees.base.arguments import as_int
+from jaxtrees.base.types import TableLike, VectorLike
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.batching.tree_by_tree import Masks, tree_by_tree
 from jaxtrees.batching.windows import Rows
 
+#: NumPy arrays for a small job, and JAX arrays inside the kernel that runs a large one.
 Values = Float[Any, "rows *classes"]
 
 
 class Running(NamedTuple):
-    """Each row's mean over the trees that have counted for it so far."""
+    """Each row's running mean over the trees that have scored it so far."""
 
-    #: Regression sums offsets from the first value, so trees that agree give it exactly.
+    #: In regression, the row's first prediction, so that trees that agree give it exactly; else 0.
     base: Values
+    #: The sum of the predictions' differences from `base`.
     offsets: Values
+    #: How many trees have scored each row.
     trees: Int[Any, " rows"]
 
     @classmethod
     def start(cls, predictor: Predictor, rows: int) -> Running:
-        zeros = np.zeros((rows, *predictor.forest.slots.value.shape[1:]))
+        zeros = np.zeros((rows, *output_shape(predictor)))
         return cls(zeros, zeros, np.zeros(rows, np.int32))
 
     def add(self, value: Values, counted: Bool[Array, " rows"]) -> Running:
+        """Include one more tree's predictions, in the rows that `counted` marks."""
         xp = value.__array_namespace__()
         base = xp.where(self.trees == 0, value, self.base) if value.ndim == 1 else self.base
         offsets = self.offsets + xp.where(self._by_row(counted), value - base, 0)
@@ -40,6 +45,7 @@ class Running(NamedTuple):
         return self.base + self.offsets / self._by_row(self.trees)
 
     def _by_row(self, a: Shaped[Any, " rows"]) -> Any:
+        """One value per row, shaped to broadcast against the means."""
         return a if self.base.ndim == 1 else a[:, None]
 
 
@@ -53,7 +59,10 @@ def prefix_means(predictor: Predictor, X: Rows, threads: int) -> Iterator[Values
 def running_errors(
     predictor: Predictor, X: Rows, y: Shaped[np.ndarray, " rows"], masks: Masks | None, threads: int
 ) -> tuple[Running, Float[np.ndarray, " trees"], Int[np.ndarray, " trees"]]:
-    """The last state, and after each tree the mean loss of the rows scored, and their number."""
+    """The final means; and after each tree, the mean loss and the number of rows scored so far.
+
+    `masks` says which rows each tree scores. None lets every tree score every row.
+    """
     running, sums = Running.start(predictor, len(X)), []
     for state, run in tree_by_tree(predictor, X, _loss_so_far, (running, y), masks, threads):
         running = state[0]
@@ -63,23 +72,24 @@ def running_errors(
 
 
 def prefix_predictions(
-    forest: Any, X: Any, n_trees: Sequence[int] | None = None
+    forest: FittedForest, X: TableLike, n_trees: Sequence[int] | None = None
 ) -> Float[np.ndarray, "counts rows *classes"]:
     """Targets or class probabilities from the first `n_trees` trees; by default, every count."""
     voters = voters_of(forest)
     counts = range(1, len(voters) + 1) if n_trees is None else n_trees
     wanted = np.array([as_int("n_trees", count, 1, len(voters)) for count in counts])
-    X = forest.encode(X)
-    out = np.empty((len(wanted), len(X), *voters.forest.slots.value.shape[1:]))
-    for count, mean in enumerate(prefix_means(voters, X, threads_of(forest)), 1):
+    matrix = forest.encode(X)
+    out = np.empty((len(wanted), len(matrix), *output_shape(voters)))
+    for count, mean in enumerate(prefix_means(voters, matrix, threads_of(forest)), 1):
         out[wanted == count] = mean
     return out
 
 
-def prefix_errors(forest: Any, X: Any, y: Any) -> Float[np.ndarray, " trees"]:
+def prefix_errors(forest: FittedForest, X: TableLike, y: VectorLike) -> Float[np.ndarray, " trees"]:
     """The error rate or mean squared error on held-out rows, after each tree."""
-    voters, X = voters_of(forest), forest.encode(X)
-    return running_errors(voters, X, forest.encode_targets(y, len(X)), None, threads_of(forest))[1]
+    voters, matrix = voters_of(forest), forest.encode(X)
+    targets = forest.encode_targets(y, len(matrix))
+    return running_errors(voters, matrix, targets, None, threads_of(forest))[1]
 
 
 def _mean_so_far(state: Running, value: Array, counted: Array) -> tuple[Running, Array]:
@@ -90,6 +100,7 @@ def _mean_so_far(state: Running, value: Array, counted: Array) -> tuple[Running,
 def _loss_so_far(
     state: tuple[Running, Any], value: Array, counted: Array
 ) -> tuple[tuple[Running, Any], Float[Array, "2"]]:
+    """Add a tree to the state `(running, y)`. Output the total loss and the rows that it covers."""
     running, y = state[0].add(value, counted), state[1]
     scored, xp = running.trees > 0, value.__array_namespace__()
     loss = xp.where(scored, row_loss(running.mean, y), 0)

@@ -1,19 +1,23 @@
 """Strength, correlation and the error bound of Breiman 2001."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 from sklearn.base import is_classifier
 
 from jaxtrees.analysis.bags import Bags
+from jaxtrees.analysis.forests import FittedForest, output_shape
+from jaxtrees.base.types import TableLike, VectorLike
 from jaxtrees.batching.predictor import Predictor
 
 #: The class that each tree gives each row, or -1 where the row is in its bag.
 Votes = Int[np.ndarray, "trees rows"]
-#: The most groups of trees that the jackknife leaves out in turn, and the trees that vote at once.
-_GROUPS, _RUN = 50, 32
-#: The jackknife leaves at least this share of the plain ratio.
+#: The most groups of trees that the jackknife leaves out in turn.
+_GROUPS = 50
+#: The trees whose votes are computed at once.
+_RUN = 32
+#: The jackknife never lowers the correlation below this share of its uncorrected value.
 _LEAST_KEPT = 0.25
 
 
@@ -33,27 +37,30 @@ class StrengthCorrelation(NamedTuple):
     margins: Float[np.ndarray, " rows"]
 
 
-def strength_correlation(forest: Any, X: Any, y: Any) -> StrengthCorrelation:
+def strength_correlation(forest: FittedForest, X: TableLike, y: VectorLike) -> StrengthCorrelation:
     """Measure a fitted forest of classifiers on its training data."""
     bags = Bags.of(forest, X, y)
-    if not is_classifier(forest) or len(forest.classes_) < 2:
+    classes = output_shape(forest.predictor_)[0] if is_classifier(forest) else 0
+    if classes < 2:
         raise ValueError("Strength and correlation need a classifier of at least two classes.")
-    classes, votes = len(forest.classes_), _out_of_bag_votes(bags, forest.predictor_)
+    votes = _out_of_bag_votes(bags, forest.predictor_)
     tally = _tally(votes, classes)
     scored = tally.any(1)
     bags.check_scored(scored)
-    margins, correlation = _measure(votes, tally, bags.y)
+    margins, correlation = _margins_and_correlation(votes, tally, bags.y)
     groups = min(len(votes), _GROUPS)
     if groups > 1:
-        # Chance in the votes widens the margins, by an amount that falls as 1 / trees. The
-        # jackknife sees how the ratio rises without some of the trees, and takes that back to none.
+        # Chance in the votes inflates the correlation, by an amount that falls as 1 / trees. A
+        # jackknife measures how it rises without each group, and extrapolates to infinite trees.
         group = np.arange(len(votes)) % groups
         without = [
-            _measure(votes[group != g], tally - _tally(votes[group == g], classes), bags.y)[1]
+            _margins_and_correlation(
+                votes[group != g], tally - _tally(votes[group == g], classes), bags.y
+            )[1]
             for g in range(groups)
         ]
         bias = (len(votes) / np.bincount(group) - 1) * np.subtract(without, correlation)
-        # Where only a few trees ever err, the ratio jumps or is undefined without one of them.
+        # Where only a few trees ever err, the estimate jumps or is NaN without one of them.
         correlation = max(correlation - np.nansum(bias) / groups, correlation * _LEAST_KEPT)
     correlation = np.minimum(correlation, 1)
     strength = float(np.nanmean(margins))
@@ -79,16 +86,17 @@ def _out_of_bag_votes(bags: Bags, trees: Predictor) -> Votes:
 
 
 def _tally(votes: Votes, classes: int) -> Int[np.ndarray, "rows classes"]:
+    """Each row's votes for each class. The in-bag mark, -1, falls in a spare last column."""
     tally, rows = np.zeros((votes.shape[1], classes + 1), np.int32), np.arange(votes.shape[1])
     for vote in votes:
         tally[rows, vote] += 1
     return tally[:, :-1]
 
 
-def _measure(
+def _margins_and_correlation(
     votes: Votes, tally: Int[np.ndarray, "rows classes"], y: Int[np.ndarray, " rows"]
 ) -> tuple[Float[np.ndarray, " rows"], float]:
-    """Each row's margin, and Breiman's ratio as he defines it, for these trees and their tally."""
+    """Each row's margin, and Breiman's uncorrected ρ̄ = var(margin) / (mean sd of a tree)²."""
     rows, seen = np.arange(len(y)), np.count_nonzero(votes >= 0, axis=1)
     is_true = np.arange(tally.shape[1]) == y[:, None]
     rival = np.where(is_true, -1, tally).argmax(1)
@@ -96,10 +104,11 @@ def _measure(
         margins = (tally[rows, y] - tally[rows, rival]) / tally.sum(1)
     if not seen.any():
         return margins, np.nan
-    p1, p2 = (
+    p_true, p_rival = (
         np.count_nonzero(votes == label.astype(votes.dtype), axis=1)[seen > 0] / seen[seen > 0]
         for label in (y, rival)
     )
-    # A tree's raw margin is 1, -1 or 0, with the mean p1 - p2 and the mean square p1 + p2.
-    spread = np.sqrt(np.maximum(p1 + p2 - (p1 - p2) ** 2, 0)).mean()
+    # A tree's raw margin is 1 if it votes for the true class, -1 for the rival, and otherwise 0.
+    # So its mean is p_true - p_rival, and its mean square is p_true + p_rival.
+    spread = np.sqrt(np.maximum(p_true + p_rival - (p_true - p_rival) ** 2, 0)).mean()
     return margins, float(np.nanvar(margins) / spread**2) if spread else np.nan

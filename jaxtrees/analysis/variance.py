@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxtrees.base.arguments import is_traced
+from jaxtrees.base.types import AnyArray
 
 
 class VarianceComponents(NamedTuple):
@@ -25,12 +26,14 @@ class VarianceComponents(NamedTuple):
     tree_variance_se: float
     floor_se: float
 
-    def ensemble_variance(self, n_trees: Any) -> Any:
+    def ensemble_variance(self, n_trees: int | AnyArray) -> float | AnyArray:
         """The variance that the law gives for a forest of this many trees."""
         return self.floor + (self.tree_variance - self.floor) / n_trees
 
 
-def variance_components(P: Float[Any, "replicates trees points *classes"]) -> VarianceComponents:
+def variance_components(
+    P: Float[AnyArray, "replicates trees points *classes"],
+) -> VarianceComponents:
     """Estimate ρ, σ² and the floor from trees grown on independent training sets.
 
     Args:
@@ -56,19 +59,21 @@ def variance_components(P: Float[Any, "replicates trees points *classes"]) -> Va
     means = P.mean(1).reshape(replicates, -1)
     within = P.var(1, ddof=1).reshape(replicates, -1).sum(1) / points
     squares = ((means - means.mean(0, keepdims=True)) ** 2).sum(1) / points
+    between = squares.sum() / (replicates - 1)
     with np.errstate(divide="ignore", invalid="ignore"):
+        # The jackknife: the same estimates without each training set in turn.
         rest = squares.sum() - squares * replicates / (replicates - 1)
         between_without = rest / (replicates - 2) if replicates > 2 else rest * np.nan
-    between = squares.sum() / (replicates - 1)
-    within_without = (within.sum() - within) / (replicates - 1)
-    with np.errstate(divide="ignore", invalid="ignore"):
+        within_without = (within.sum() - within) / (replicates - 1)
         without = _components(between_without, within_without, trees)
         errors = [values.std() * (replicates - 1) ** 0.5 for values in without]
         return VarianceComponents(*_components(between, within.mean(), trees), *errors)
 
 
-def floor_and_tree_variance(between: Any, within: Any, trees: int) -> tuple[Any, Any]:
-    """From the variance between forests of this many trees, and that among one forest's trees."""
+def floor_and_tree_variance[V: (float, np.ndarray)](
+    between: V, within: V, trees: int
+) -> tuple[V, V]:
+    """ρσ² and σ², from the variance between forests of this many trees and that within a forest."""
     # A forest's mean still holds 1 / B of the variance within it. Noise can make the result
     # negative, and clipping it would bias ρ upwards.
     floor = between - within / trees
@@ -76,5 +81,6 @@ def floor_and_tree_variance(between: Any, within: Any, trees: int) -> tuple[Any,
 
 
 def _components(between: Any, within: Any, trees: int) -> tuple[Any, Any, Any]:
+    """ρ, σ² and ρσ², from numbers or arrays, which may be traced."""
     floor, tree_variance = floor_and_tree_variance(between, within, trees)
     return floor / tree_variance, tree_variance, floor

@@ -1,7 +1,5 @@
 """Spot a column of numbers that was read as text, and would silently become categories."""
 
-from typing import Any
-
 from jaxtrees.base.deferred import pd
 
 _PLAIN = r"(?i)[+\-]?((\d+\.?\d*|\.\d+)(e[+\-]?\d+)?|inf(inity)?)"
@@ -18,7 +16,7 @@ def is_plain(text: pd.Series) -> pd.Series:
     return text.dropna().str.fullmatch(_PLAIN).astype(bool)
 
 
-def stray_cell(text: pd.Series) -> Any:
+def stray_cell(text: pd.Series) -> int | None:
     """The index of the first cell that keeps a column of numbers from being one, or None.
 
     Codes such as ticket numbers are mostly digits too, but their other cells take many forms.
@@ -27,9 +25,11 @@ def stray_cell(text: pd.Series) -> Any:
     if plain.all():
         return None
     filled = text.dropna()
-    # Many numbers and one mark, such as a dash, are numbers however common the mark is.
+    # Many different numbers beside a single placeholder, such as a dash, make a column of numbers
+    # however common the placeholder is.
     marked = filled[plain].nunique() > FEW_LEVELS and filled[~plain].nunique() == 1
     if not marked and (plain | filled.str.fullmatch(_WRITTEN)).mean() < 0.5:
         return None
+    # The other cells' forms are told apart by their letters alone, so "3 kg" and "4 kg" are one.
     forms = filled[~plain].str.replace(r"[^A-Za-z]", "", regex=True).nunique()
     return plain.idxmin() if forms <= max(5, len(filled) // 1000) else None

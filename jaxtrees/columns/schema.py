@@ -1,27 +1,33 @@
 """Learn what each column of a table holds, and encode any table with those columns alike."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from scipy import sparse
 from sklearn.utils import check_array
 
 from jaxtrees.base.deferred import is_pandas, pd
+from jaxtrees.base.types import ColumnChoice, TableLike
 from jaxtrees.columns.matching import places_among
 from jaxtrees.columns.numerals import FEW_LEVELS, is_plain, stray_cell
 
 Kind = Literal["number", "date", "duration", "category"]
 Matrix = Float[np.ndarray, "rows features"]
+#: What `as_table` returns.
+type Table = pd.DataFrame | np.ndarray
 
-#: A category's levels are coded from 1, in sorted order. These two codes are the others.
+#: A category's levels are coded from 1, in sorted order. These are the codes of a missing cell,
+#: and of a level that training did not have.
 MISSING_LEVEL, NEW_LEVEL = 0, -1
 MAX_LEVELS = 2**16 - 2
 #: A sparse matrix is made dense, up to this many cells.
 MAX_SPARSE_CELLS = 2**30
 
+#: A column's kind by the result of pandas' `infer_dtype`. Any other result makes a category.
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["floating", "integer", "mixed-integer-float", "decimal", "empty"], "number"),
     **dict.fromkeys(["datetime64", "datetime", "date", "period"], "date"),
@@ -31,11 +37,14 @@ _KINDS: dict[str, Kind] = {
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Numbers stay as they are, dates and durations become microseconds, and levels get codes."""
+    """One column of a training table, and how its cells are encoded.
+
+    Numbers stay as they are, dates and durations become microseconds, and levels get codes.
+    """
 
     name: str
     kind: Kind = "number"
-    levels: tuple[Any, ...] = ()
+    levels: tuple[Hashable, ...] = ()
     #: Whether dates have a time zone. They are then compared in UTC.
     zoned: bool = False
 
@@ -43,6 +52,7 @@ class Column:
     def learn(
         cls, name: str, cells: pd.Series, as_category: bool, parameter: str = "categorical_features"
     ) -> Column:
+        """Infer the kind and levels. Errors name `parameter` as the way to declare a category."""
         kind = _KINDS.get(pd.api.types.infer_dtype(cells), "category")
         if kind != "category" and not as_category:
             return cls(name, kind, zoned=kind == "date" and _dates(name, cells).dt.tz is not None)
@@ -105,7 +115,10 @@ class Schema:
 
     @classmethod
     def learn(
-        cls, X: Any, categorical: Any = None, parameter: str = "categorical_features"
+        cls,
+        X: TableLike,
+        categorical: ColumnChoice | None = None,
+        parameter: str = "categorical_features",
     ) -> tuple[Schema, Matrix]:
         """The schema and the encoded table.
 
@@ -123,7 +136,7 @@ class Schema:
         return schema, schema.encode(table)
 
     @classmethod
-    def of_names(cls, table: Any, from_frame: bool = False) -> Schema:
+    def of_names(cls, table: Table, from_frame: bool = False) -> Schema:
         """Numeric columns with the names of a DataFrame's, or the positions of a matrix's."""
         names = (label if isinstance(label, str) else f"x{label}" for label in _labels(table))
         return cls(tuple(map(Column, names)), from_frame)
@@ -132,14 +145,14 @@ class Schema:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    def check_names(self, X: Any) -> None:
+    def check_names(self, X: TableLike) -> None:
         """Refuse a DataFrame with other columns than in training, or in another order.
 
         scikit-learn does so only if the names are text on both sides, and years or dates are not.
         """
-        if not is_pandas(X) or X.shape[1] != len(self.columns):
+        if not is_pandas(X) or len(labels := _labels(X)) != len(self.columns):
             return
-        names, labels = self.names, _labels(X)
+        names = self.names
         for name, label in zip(names, labels, strict=True):
             if name in (str(label), f"x{label}"):
                 continue
@@ -159,8 +172,8 @@ class Schema:
         """How many codes each column can take in training; 0 unless it is a category."""
         return np.array([len(c.levels) + 1 if c.kind == "category" else 0 for c in self.columns])
 
-    def encode(self, X: Any) -> Matrix:
-        """A float matrix. An array of floats is not copied."""
+    def encode(self, X: TableLike) -> Matrix:
+        """X as a matrix of floats. An array of floats is not copied."""
         table = as_table(X)
         if table.shape[1] != len(self.columns):
             raise ValueError(f"X has {table.shape[1]} features, not {len(self.columns)}.")
@@ -180,8 +193,8 @@ class Schema:
         return matrix
 
 
-def as_table(X: Any) -> Any:
-    """A DataFrame, or a NumPy matrix of numbers."""
+def as_table(X: Any) -> Table:
+    """Any table that a user may pass, as a DataFrame or as a NumPy matrix of numbers."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return X
     if sparse.issparse(X):
@@ -208,7 +221,7 @@ def as_table(X: Any) -> Any:
     return frame.infer_objects()
 
 
-def _labels(table: Any) -> list[Any]:
+def _labels(table: Any) -> list[Hashable]:
     return list(table.columns if is_pandas(table) else range(table.shape[1]))
 
 
@@ -216,7 +229,10 @@ def _numbers_if_all_are(text: pd.Series) -> pd.Series:
     return text.astype(float) if (is_plain(text) | (text == "nan")).all() else text
 
 
-def _pick(categorical: Any, names: list[Any], parameter: str) -> np.ndarray:
+def _pick(
+    categorical: ColumnChoice | None, names: list[Hashable], parameter: str
+) -> Bool[np.ndarray, " features"]:
+    """A mask of the columns that `categorical` picks."""
     keyword = isinstance(categorical, str) and categorical in ("all", "from_dtype")
     if categorical is None or keyword:
         return np.full(len(names), categorical == "all")
@@ -233,7 +249,8 @@ def _pick(categorical: Any, names: list[Any], parameter: str) -> np.ndarray:
     return mask
 
 
-def _level_order(level: Any) -> tuple[int, Any]:
+def _level_order(level: object) -> tuple[int, float | str]:
+    """A sort key that puts numbers first, and orders all other levels by their text."""
     return (0, level) if isinstance(level, int | float) else (1, str(level))
 
 

@@ -1,20 +1,27 @@
-"""The cells of a file, indexed by row numbers that start at 1. Only Parquet's come typed."""
+"""Read a file's cells into a DataFrame whose index holds row numbers, counted from 1.
+
+The cells are text, except those of a Parquet file, which keep their types.
+"""
 
 import csv
 import io
 import warnings
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
+
+if TYPE_CHECKING:
+    from openpyxl import Workbook
+    from openpyxl.worksheet.worksheet import Worksheet
 
 TEXT = "string[pyarrow]"
 
 
 def text_cells(path: Path, first_row: int) -> tuple[pd.DataFrame, str]:
     """The cells, and their delimiter: the one that cuts the header into the most cells."""
-    from bs4 import UnicodeDammit  # Each reader imports its own library, which others need not.
+    from bs4 import UnicodeDammit  # Imported here, so that reading other formats does not load it.
 
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
@@ -22,7 +29,7 @@ def text_cells(path: Path, first_row: int) -> tuple[pd.DataFrame, str]:
     lines = io.StringIO(text, newline=None).readlines()
     filled = (n for n in range(first_row - 1, len(lines)) if lines[n].strip())
     start = next(filled, len(lines))
-    # Excel's own way to name a delimiter.
+    # Skip a line such as "sep=;", with which Excel names the delimiter.
     start += any(line.strip()[:-1] == "sep=" for line in lines[start : start + 1])
     if start >= len(lines):
         raise ValueError(f"Cannot read {path}: it holds nothing from row {first_row} on.")
@@ -53,7 +60,7 @@ def text_cells(path: Path, first_row: int) -> tuple[pd.DataFrame, str]:
 
 
 def parquet_cells(path: Path) -> pd.DataFrame:
-    """The names count as row 1."""
+    """The rows are numbered from 2, as if the columns' names were in row 1."""
     import pyarrow.parquet
 
     table = pyarrow.parquet.read_table(path)
@@ -66,13 +73,13 @@ def parquet_cells(path: Path) -> pd.DataFrame:
 
 
 def sheet_cells(path: Path, first_row: int, sheet: str | None, decimal: str) -> pd.DataFrame:
-    """Cells hold their stored values, whatever format shows them."""
+    """The cells of a workbook's sheet, with their stored values and not their displayed ones."""
     import openpyxl
 
     with warnings.catch_warnings(), path.open("rb") as file:
         # These are about styles and extensions, which would be lost only by saving.
         warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
-        values = _choose(path, openpyxl.load_workbook(file, data_only=True), sheet)
+        values = _choose_sheet(path, openpyxl.load_workbook(file, data_only=True), sheet)
         formulas = openpyxl.load_workbook(file)[values.title]
     for merged in values.merged_cells.ranges:
         if merged.max_row >= first_row:
@@ -94,7 +101,7 @@ def sheet_cells(path: Path, first_row: int, sheet: str | None, decimal: str) -> 
     return pd.DataFrame(rows, range(first_row, first_row + len(rows)), dtype=TEXT)
 
 
-def _choose(path: Path, book: Any, sheet: str | None) -> Any:
+def _choose_sheet(path: Path, book: Workbook, sheet: str | None) -> Worksheet:
     if sheet is not None:
         if str(sheet) not in book.sheetnames:
             raise ValueError(f"{path} has no sheet {sheet!r}. It has {book.sheetnames}.")
@@ -109,7 +116,7 @@ def _choose(path: Path, book: Any, sheet: str | None) -> Any:
     return book[used[0]] if used else book.worksheets[0]
 
 
-def _as_text(value: Any, decimal: str) -> str:
+def _as_text(value: object, decimal: str) -> str:
     if isinstance(value, float):
         return repr(value).removesuffix(".0").replace(".", decimal)
     if isinstance(value, date):

@@ -27,7 +27,7 @@ class Problem(NamedTuple):
     classify: bool = False
     #: The variance of `truth`, where the noise may be given as a ratio to it.
     signal: float | None = None
-    #: The features, if they are always the same ones.
+    #: The features' names, if their number is fixed.
     names: tuple[str, ...] = ()
 
 
@@ -61,6 +61,7 @@ def _coin(x: Inputs) -> Targets:
 
 
 def _chain_covariance(features: int) -> Float[np.ndarray, "features features"]:
+    """Features i and j have the correlation 0.35 ** |i - j|."""
     return scipy.linalg.toeplitz(0.35 ** np.arange(features))
 
 

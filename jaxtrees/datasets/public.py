@@ -15,7 +15,7 @@ class Entry(NamedTuple):
     """Where one set is found."""
 
     file: str
-    #: The file's target column. OpenML knows its own.
+    #: The target column in the file. OpenML's copy declares its own.
     target: str
     openml_id: int
     #: The features of OpenML's copy that the papers use.
@@ -38,7 +38,7 @@ PUBLIC = {
 class Public(Bundled):
     """One of `PUBLIC`."""
 
-    #: Holds the set's file. None downloads the set, which scikit-learn then keeps.
+    #: The folder that holds the set's file. None downloads the set, which scikit-learn caches.
     folder: str | None = None
 
     @cached_property

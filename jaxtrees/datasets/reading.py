@@ -2,7 +2,7 @@
 
 import csv
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -28,7 +28,7 @@ class Source(Notation):
     """A CSV, TSV, Parquet or xlsx file, and where its table lies."""
 
     path: str
-    #: Needed if a workbook has several.
+    #: The sheet to read, which is needed if a workbook has several in use.
     sheet: str | None = None
     #: Rows above this one are skipped.
     header_row: int = 1
@@ -77,13 +77,13 @@ class Source(Notation):
         return frame, form
 
     def typed(self, cells: pd.DataFrame) -> pd.DataFrame:
-        """Numbers, dates and levels."""
+        """The cells with each column converted to numbers, dates or levels."""
         levels = listed(self.categorical)
         return pd.DataFrame(
             {
                 name: self.as_levels(column)
                 if name in levels
-                else self.parse(f"{self.path}, column {name!r}", column)
+                else self.parse(self._where(name), column)
                 for name, column in cells.items()
             }
         )
@@ -99,7 +99,12 @@ class Source(Notation):
                     f"{self.path} has no column {name!r}. Did you mean {[*alike, nearest][0]!r}?"
                 )
 
+    def _where(self, column: Hashable) -> str:
+        """How an error about a column starts."""
+        return f"{self.path}, column {column!r}"
+
     def _name_columns(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """The rows below the header, with the header's cells as their columns' names."""
         cells = cells.apply(lambda column: column.fillna("").str.strip())
         # Spreadsheets save rows and columns that were once formatted, though they hold nothing.
         filled = cells != ""
@@ -128,7 +133,7 @@ class Source(Notation):
             if (body[place] == last[place]).sum() == 1:
                 keep = "" if skipped else ", or keep it with 0"
                 raise ValueError(
-                    f"{self.path}, column {names[place]!r}, row {last.name}: {last[place]!r} looks "
+                    f"{self._where(names[place])}, row {last.name}: {last[place]!r} looks "
                     f"like a row of totals. Skip it with data.footer_rows={skipped + 1}{keep}."
                 )
 

@@ -1,7 +1,7 @@
 """Random numbers from JAX's keys, as NumPy arrays of any shape, from a few compiled programs."""
 
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Int, Shaped, UInt32
 
 from jaxtrees.base.kernels import kernel
 from jaxtrees.base.runtime import bucket, padded
+from jaxtrees.base.types import AnyArray
 
 _LEAST_SIZE = 2**12
 _LONGEST_PATH = 4
@@ -36,17 +37,20 @@ class Stream(NamedTuple):
         return self._sample("randint", shape, 0, count)
 
     def _sample(self, distribution: str, shape: tuple[int, ...], *bounds: int) -> np.ndarray:
-        """A number depends on its place alone, so the start of a longer draw is the same."""
+        """Draw a size that is rounded up, so that few programs are compiled, and keep the start.
+
+        Each number depends only on its position, so the rounding does not change the result.
+        """
         size, path = prod(shape), padded(np.array(self.path, np.uint32), _LONGEST_PATH)
-        room = bucket(size, _LEAST_SIZE)
-        drawn = _draw(self.seed, path, len(self.path), bounds, distribution, room)
+        padded_size = bucket(size, _LEAST_SIZE)
+        drawn = _draw(self.seed, path, len(self.path), bounds, distribution, padded_size)
         return np.asarray(drawn)[:size].reshape(shape)
 
 
 @kernel("distribution", "size")
 def _draw(
     seed: int,
-    path: UInt32[Any, " longest"],
+    path: UInt32[AnyArray, " longest"],
     length: int,
     bounds: tuple[int, ...],
     distribution: str,

@@ -1,9 +1,9 @@
 """Finite tables: scikit-learn's bundled sets, and users' files."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -46,8 +46,8 @@ class Labelled(NamedTuple):
         return None if self.classes is None else len(self.classes)
 
     def features(self, rows: Int[np.ndarray, " picked"]) -> pd.DataFrame:
-        """Some rows under their columns' names. A category has only the codes that they hold."""
-        frame = pd.DataFrame(self.X[rows], columns=[column.name for column in self.schema.columns])
+        """Some rows of X as a DataFrame. A category's levels are the codes found in those rows."""
+        frame = pd.DataFrame(self.X[rows], columns=self.schema.names)
         for name in frame.columns[self.schema.levels > 0]:
             codes = frame[name].astype(np.int64)
             frame[name] = codes.astype("category").cat.set_categories(
@@ -58,6 +58,8 @@ class Labelled(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class _Finite:
+    """The keys that every finite table takes."""
+
     name: str
     #: None leaves the sizes to the study.
     n_train: int | None = None
@@ -132,7 +134,7 @@ class File(_Finite, Source):
         if not classify and not pd.api.types.is_numeric_dtype(y):
             row = pd.to_numeric(y.astype(object), errors="coerce").isna().idxmax()
             raise ValueError(
-                f"{self.path}, column {y.name!r}, row {row}: data.task=regression needs numbers, "
+                f"{self._where(y.name)}, row {row}: data.task=regression needs numbers, "
                 f"not {y[row]!r}."
             )
         y = as_classes(y) if classify else y
@@ -150,7 +152,7 @@ class File(_Finite, Source):
             return False
         if y.nunique() > _SURELY_CLASSES:
             raise ValueError(
-                f"{self.path}, column {y.name!r}: the target holds {y.nunique()} different whole "
+                f"{self._where(y.name)}: the target holds {y.nunique()} different whole "
                 f"numbers, from {y.min():g} to {y.max():g}. If they are counts or amounts, add "
                 "data.task=regression. If they are labels, add data.task=classification."
             )
@@ -163,14 +165,12 @@ class File(_Finite, Source):
             cell = self.raw.at[row, column.name]
             mark = isinstance(cell, str) and cell
             hint = f" If {mark!r} is a level, add data.blanks=[]." if mark else ""
-            raise ValueError(
-                f"{self.path}, column {column.name!r}, row {row}: the value is missing.{hint}"
-            )
+            raise ValueError(f"{self._where(column.name)}, row {row}: the value is missing.{hint}")
         return column
 
-    def as_known_levels(self, name: str, levels: Sequence[Any]) -> pd.Series:
-        """A column as a category that had these levels in training."""
-        where, raw = f"{self.path}, column {name!r}", self.raw[name]
+    def as_known_levels(self, name: str, levels: Sequence[Hashable]) -> pd.Series:
+        """Read a column as a category, given the levels that it had in training."""
+        where, raw = self._where(name), self.raw[name]
         column = self.as_levels(raw)
         if (lost := column.isna() & raw.isin(levels)).any():
             row = lost.idxmax()
@@ -181,10 +181,15 @@ class File(_Finite, Source):
 
     def summary(
         self, frame: pd.DataFrame | None = None, classify: bool | None = None
-    ) -> list[dict[str, Any]]:
-        """How each column of the file was read into `frame`, which is by default its own."""
+    ) -> list[dict[str, object]]:
+        """How each column of the file was read into `frame`, which defaults to `self.frame`."""
         frame = self.frame if frame is None else frame
-        unused = {"read as": "not used", "blanks": "", "distinct": "", "values": ""}
+        unused: dict[str, object] = {
+            "read as": "not used",
+            "blanks": "",
+            "distinct": "",
+            "values": "",
+        }
         rows = {name: describe(frame[name]) if name in frame else unused for name in self.raw}
         if self.target is not None:
             if classify is None:

@@ -1,7 +1,7 @@
 """Give a column of text its type: numbers, dates or levels. Where that is in doubt, refuse."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 from jaxtrees.columns.numerals import is_plain, stray_cell
 from jaxtrees.datasets.cells import TEXT
 
-#: "None" and "null" are left out: they name real levels.
+#: The usual marks of a missing value. "None" and "null" are left out: they are often real levels.
 _BLANKS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "?")
 _ISO_DATE = r"\d{4}[-/]\d\d?[-/]\d\d?([T ]\d\d?:\d\d.*)?"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -35,7 +35,7 @@ class Notation:
 
     @property
     def notation(self) -> dict[str, Any]:
-        """These four keys with their values."""
+        """The fields of `Notation` as a dictionary, without those that a subclass adds."""
         return {field.name: getattr(self, field.name) for field in fields(Notation)}
 
     def check_notation(self) -> None:
@@ -48,7 +48,10 @@ class Notation:
             )
 
     def parse(self, where: str, column: pd.Series) -> pd.Series:
-        """Text becomes numbers or dates if every cell is one, and is refused if most cells are."""
+        """Text becomes numbers or dates if every cell is one, and is refused if only most are.
+
+        Errors start with `where`, which names the file and the column.
+        """
         column = self._without_blanks(column)
         if _is_text(column):
             column = self._parse_text(where, column)
@@ -73,7 +76,7 @@ class Notation:
         )
 
     def _parse_text(self, where: str, text: pd.Series) -> pd.Series:
-        plain, filled = self._as_programs_write(text), text.dropna()
+        plain, filled = self._in_plain_notation(text), text.dropna()
         if is_plain(plain).all():
             return _as_numbers(where, plain)
         if filled.str.lower().isin(["true", "false"]).all():
@@ -96,7 +99,8 @@ class Notation:
             )
         return text
 
-    def _as_programs_write(self, text: pd.Series) -> pd.Series:
+    def _in_plain_notation(self, text: pd.Series) -> pd.Series:
+        """Rewrite numbers with an ASCII minus, a decimal point and no thousands separators."""
         text = text.str.replace("−", "-")
         if self.thousands:
             mark = {" ": "[ \u00a0\u202f]", "'": "['’]"}.get(self.thousands)
@@ -108,7 +112,7 @@ class Notation:
         return text.str.translate(str.maketrans(",.", ".,")) if self.decimal == "," else text
 
     def _dates(self, where: str, text: pd.Series) -> pd.Series | None:
-        """None unless most cells are dates. Times with a zone are converted to UTC."""
+        """The dates, or None unless most cells are dates. Times with a zone become UTC."""
         filled = text.dropna()
         iso = filled.str.fullmatch(_ISO_DATE)
         form = "ISO8601" if iso.mean() > 0.5 else self.date_format
@@ -128,7 +132,7 @@ class Notation:
 
 
 def listed(names: Sequence[str] | str | None) -> list[str]:
-    """A key that takes one name or a list of them."""
+    """The value of a key that takes one name or several, as a list."""
     if names is None:
         return []
     return [str(name) for name in (names if isinstance(names, list | tuple) else [names])]
@@ -151,14 +155,18 @@ def _as_numbers(where: str, plain: pd.Series) -> pd.Series:
     return numbers
 
 
-def as_spelt_in(where: str, column: pd.Series, levels: Sequence[Any]) -> pd.Series:
-    """A category with these levels' spelling, where programs write 10 as 10.0 or TRUE as True."""
+def as_spelt_in(where: str, column: pd.Series, levels: Sequence[Hashable]) -> pd.Series:
+    """Respell a category's cells as the training `levels` spell them.
+
+    Programs write 10 as 10.0, or TRUE as True. A cell that differs from a level in its leading
+    zeros may be another code, so it is refused.
+    """
     known, cells = pd.Series([v for v in levels if isinstance(v, str)], dtype=TEXT), column.dropna()
     if not _is_text(cells.astype(object)):
         return column
 
     def twins(form: Callable[[pd.Series], pd.Series]) -> pd.Series:
-        """The level that each unknown cell shares a form with."""
+        """For each cell that is no level, the level that equals it once `form` reduces both."""
         by_form = known.set_axis(form(known))[lambda s: s.index.notna()].groupby(level=0).first()
         return form(cells[~cells.isin(known)].astype(TEXT)).map(by_form).dropna()
 
@@ -175,7 +183,7 @@ def as_spelt_in(where: str, column: pd.Series, levels: Sequence[Any]) -> pd.Seri
     return respelt.combine_first(column.astype(TEXT)).astype("category") if len(respelt) else column
 
 
-def describe(column: pd.Series) -> dict[str, Any]:
+def describe(column: pd.Series) -> dict[str, object]:
     """How a typed column was read."""
     filled = column.dropna()
     if filled.empty:

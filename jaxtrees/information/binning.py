@@ -11,26 +11,30 @@ from jaxtrees.information.labels import Coded
 
 #: Whole numbers are discrete while they take no more values than this, or than √rows.
 FEW_VALUES = 32
-#: One more code, for missing values, still fits a byte.
+#: With one more code for missing values, the codes of this many bins still fit a byte.
 _MOST_BINS = 254
+
+#: Whether a variable is discrete. "auto" decides by its values.
+type Discrete = bool | Literal["auto"]
 
 
 def bin_count(rows: int, classes: int | None) -> int:
-    """Bins for a variable that is set against `classes` levels, or against another like itself.
+    """How many bins a variable gets in a count table against one with `classes` levels.
 
-    More bins lose less information, but a table's noise grows with the root of its cells.
+    With None, the other variable is binned too, into as many bins. More bins lose less
+    information, but a table's noise grows with the square root of its number of cells.
     """
     cells = min(rows / 5, 4 * math.sqrt(rows))
     return _even(math.sqrt(cells) if classes is None else min(cells / classes, math.sqrt(rows)))
 
 
 def pair_bin_count(rows: int, classes: int) -> int:
-    """Bins for two variables that are set against `classes` levels together."""
+    """How many bins each of two variables gets in one count table with `classes` levels."""
     return min(max(_even(math.sqrt(rows / (4 * classes))), 4), 14)
 
 
 def _even(bins: float) -> int:
-    """An even count puts a cut at the median."""
+    """Round to an even number of bins, which puts a cut at the median."""
     return min(max(2 * round(bins / 2), 2), _MOST_BINS)
 
 
@@ -41,7 +45,10 @@ def quantile_places(rows: int, bins: int) -> Int[np.ndarray, " cuts"]:
 
 
 def bin_starts(ordered: Real[np.ndarray, " rows"], bins: int) -> Int[np.ndarray, " cuts"]:
-    """Where each bin but the first starts. Ties stay together, and a common value stays alone."""
+    """Where each bin but the first starts. Equal values always share a bin.
+
+    A value that is common enough to span two cuts gets a bin to itself.
+    """
     changes = ordered[1:] != ordered[:-1]
     if np.count_nonzero(changes) < bins:
         return np.flatnonzero(changes) + 1
@@ -54,7 +61,7 @@ def bin_starts(ordered: Real[np.ndarray, " rows"], bins: int) -> Int[np.ndarray,
 def discretize(
     values: Real[np.ndarray, " rows"],
     bins: int,
-    discrete: bool | Literal["auto"] = "auto",
+    discrete: Discrete = "auto",
     few: int = FEW_VALUES,
 ) -> Coded:
     """Code a column by its values or by bins. NaN gets a code of its own.

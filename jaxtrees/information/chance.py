@@ -1,4 +1,4 @@
-"""Set mutual information against what shuffled targets give."""
+"""Permutation tests: compare mutual information with what shuffled targets give by chance."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _ROUNDING = 1e-12
 
 
 class Shuffled(NamedTuple):
-    """Count estimates in bits."""
+    """Each column's mutual information in bits, with the real target and with shuffled ones."""
 
     observed: Columns
     null: Float[np.ndarray, "shuffles columns"]
@@ -30,12 +30,15 @@ class Shuffled(NamedTuple):
 
     @property
     def score(self) -> Columns:
-        """The excess less two standard deviations, since levels also widen the spread of chance."""
+        """The excess less two standard deviations of chance, and at least 0.
+
+        A column with many levels has both a higher mean and a wider spread by chance.
+        """
         return (self.excess - 2 * self.null.std(0, ddof=1)).clip(0)
 
     @property
     def p_value(self) -> Columns:
-        """The share of orders that score as high, the observed one among them."""
+        """The share of the target's orders, the real one included, that score as high as it."""
         return (1 + (self.null >= self.observed - _ROUNDING).sum(0)) / (1 + len(self.null))
 
 
@@ -47,7 +50,7 @@ def shuffle_test(
     threads: int,
     beside: Coded | None = None,
 ) -> Shuffled:
-    """I(column; target), or I(column; beside, target).
+    """A permutation test of I(column; target), or with `beside` of I(column; beside, target).
 
     In the second the target is shuffled within each level of `beside`. That leaves I(column;
     beside) as it is, so that the excess is that of I(column; target | beside).
@@ -63,6 +66,7 @@ def shuffle_test(
         return both.take(rows)
 
     for first in range(0, shuffles + 1, _BATCH):
+        # Turn 0 measures the target in its real order.
         turns = range(first, min(first + _BATCH, shuffles + 1))
         targets = [shuffled() if turn else both for turn in turns]
         parts.append(cross(columns, targets, threads).entropies.shared)

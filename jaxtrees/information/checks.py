@@ -1,9 +1,8 @@
 """Check the arguments that all measures share."""
 
 import math
-from collections.abc import Sized
+from collections.abc import Collection, Sized
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -16,6 +15,12 @@ def per_bit(base: float) -> float:
     return 1 / math.log2(base)
 
 
+def one_of(name: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a value that is not among the choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {list(choices)}, not {value!r}.")
+
+
 def same_length(**named: Sized) -> None:
     """Refuse arguments that do not describe the same rows."""
     if len({len(rows) for rows in named.values()}) > 1:
@@ -23,8 +28,8 @@ def same_length(**named: Sized) -> None:
         raise ValueError(f"The inputs must have the same length, but {lengths} rows.")
 
 
-def numbers(name: str, values: Any) -> Float[np.ndarray, "..."]:
-    """At least one number, and all of them finite, as float64."""
+def numbers(name: str, values: object) -> Float[np.ndarray, "..."]:
+    """The values as float64. There must be at least one, and all must be finite."""
     try:
         array = np.asarray(values, np.float64)
     except (TypeError, ValueError) as error:
@@ -35,7 +40,7 @@ def numbers(name: str, values: Any) -> Float[np.ndarray, "..."]:
     return array
 
 
-def masses(name: str, values: Any, axes: int = 1) -> Float[np.ndarray, "..."]:
+def masses(name: str, values: object, axes: int = 1) -> Float[np.ndarray, "..."]:
     """Counts, weights or probabilities, with a positive total over the last `axes` axes."""
     array = numbers(name, values)
     has_axes(name, array.shape, axes)

@@ -5,13 +5,13 @@
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
 from jaxtrees.base.arguments import as_int
 from jaxtrees.base.context import wide_types
+from jaxtrees.base.types import VectorLike
 from jaxtrees.information import checks, tables
 from jaxtrees.information.binning import bin_count, bin_starts, discretize
 from jaxtrees.information.checks import per_bit
@@ -25,7 +25,7 @@ _METHODS = ("histogram", "gaussian", "kde")
 
 
 def differential_entropy(
-    x: Any, *, method: str = "histogram", bins: int | None = None, base: float = 2
+    x: VectorLike, *, method: str = "histogram", bins: int | None = None, base: float = 2
 ) -> float:
     """h(X) = -∫ f log f. It can be negative, and is -inf for a constant.
 
@@ -36,8 +36,8 @@ def differential_entropy(
 
 
 def conditional_differential_entropy(
-    x: Any,
-    given: Any,
+    x: VectorLike,
+    given: VectorLike,
     *,
     method: str = "histogram",
     bins: int | None = None,
@@ -45,20 +45,21 @@ def conditional_differential_entropy(
     base: float = 2,
 ) -> float:
     """h(X | Y): the prior-weighted entropy of each class, or h(X) - I for measurements."""
-    x, target = _checked(x, method, bins), code_target(given, discrete_target, "given")
-    checks.same_length(x=x, given=target.codes)
+    values, target = _checked(x, method, bins), code_target(given, discrete_target, "given")
+    checks.same_length(x=values, given=target.codes)
     if target.binned:
-        result = _entropy(x, method, bins) - _information(x, given, target, method, bins)
+        result = _entropy(values, method, bins) - _information(values, given, target, method, bins)
     else:
         result = sum(
-            len(part) / len(x) * _entropy(part, method, bins) for part in _split(x, target)
+            len(part) / len(values) * _entropy(part, method, bins)
+            for part in _by_class(values, target)
         )
     return result * per_bit(base)
 
 
 def continuous_mutual_information(
-    x: Any,
-    y: Any,
+    x: VectorLike,
+    y: VectorLike,
     *,
     method: str = "histogram",
     bins: int | None = None,
@@ -69,14 +70,13 @@ def continuous_mutual_information(
 
     For measurements, "gaussian" assumes a joint normal, and the others take y's bins for classes.
     """
-    x, target = _checked(x, method, bins), code_target(y, discrete_target)
-    checks.same_length(x=x, y=target.codes)
-    return _information(x, y, target, method, bins) * per_bit(base)
+    values, target = _checked(x, method, bins), code_target(y, discrete_target)
+    checks.same_length(x=values, y=target.codes)
+    return _information(values, y, target, method, bins) * per_bit(base)
 
 
-def _checked(x: Any, method: str, bins: int | None) -> Values:
-    if method not in _METHODS:
-        raise ValueError(f"method must be one of {list(_METHODS)}, not {method!r}.")
+def _checked(x: VectorLike, method: str, bins: int | None) -> Values:
+    checks.one_of("method", method, _METHODS)
     if bins is not None:
         as_int("bins", bins, 2)
         if method != "histogram":
@@ -85,13 +85,13 @@ def _checked(x: Any, method: str, bins: int | None) -> Values:
 
 
 def _standardized(x: Values) -> tuple[Values, float]:
-    """The values within ±1, where squares neither overflow nor vanish, and log2 of the scale."""
+    """x shifted and scaled into ±1, where squares cannot overflow, and log2 of the divisor."""
     centred = x / 2 - np.median(x / 2)
     scale = np.abs(centred).max()
     return centred / scale, math.log2(scale) + 1
 
 
-def _split(x: Values, target: Coded) -> list[Values]:
+def _by_class(x: Values, target: Coded) -> list[Values]:
     order = target.codes.argsort(kind="stable")
     return np.split(x[order], np.flatnonzero(np.diff(target.codes[order])) + 1)
 
@@ -109,6 +109,7 @@ def _entropy(x: Values, method: str, bins: int | None) -> float:
     starts = bin_starts(x, bins or bin_count(len(x), 2))
     edges = np.concatenate([x[:1], (x[starts - 1] + x[starts]) / 2, x[-1:]])
     counts = np.diff(starts, prepend=0, append=len(x))
+    # Miller and Madow's correction: counts underestimate entropy.
     bias = len(starts) * bias_per_freedom(len(x))
     return _stepwise_entropy(counts, np.diff(edges)) + bias + log_scale
 
@@ -120,7 +121,7 @@ def _stepwise_entropy(masses: np.ndarray, widths: Float[np.ndarray, " cells"]) -
         return math.log2(widths.sum()) - float(tables.kl_divergence(masses, widths))
 
 
-def _information(x: Values, y: Any, target: Coded, method: str, bins: int | None) -> float:
+def _information(x: Values, y: VectorLike, target: Coded, method: str, bins: int | None) -> float:
     if x.min() == x.max():
         return 0.0
     if method == "histogram":
@@ -129,7 +130,7 @@ def _information(x: Values, y: Any, target: Coded, method: str, bins: int | None
     x = _standardized(x)[0]
     if method == "gaussian" and target.binned:
         return _joint_normal_information(x, checks.numbers("y", as_series("y", y)))
-    parts = _split(x, target)
+    parts = _by_class(x, target)
     _, masses = on_grid([getattr(Density, method)(part) for part in parts])
     with wide_types():
         return float(tables.mutual_information(masses * [len(part) for part in parts]))

@@ -1,7 +1,7 @@
 """A density for each class, as a mixture of normals, and their masses on one shared fine grid."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -9,19 +9,20 @@ from jaxtyping import Array, Float
 
 from jaxtrees.base.kernels import kernel
 from jaxtrees.base.runtime import padded
+from jaxtrees.base.types import AnyArray
 from jaxtrees.information.binning import quantile_places
 
 #: The most components in a density, and edges in the grid.
 _SIZE = 1024
-#: A class whose values are all equal gets this width. The values lie within ±1.
+#: The width for a class whose values are all equal. Callers scale all values into ±1.
 _NARROWEST = 1e-14
 
 
 class Density(NamedTuple):
-    """Normal components of one width."""
+    """A mixture of normal components, which share the standard deviation `width`."""
 
     centres: Float[np.ndarray, " components"]
-    #: They sum to 1.
+    #: The components' weights, which sum to 1.
     shares: Float[np.ndarray, " components"]
     width: float
 
@@ -67,9 +68,10 @@ def on_grid(
 
 @kernel()
 def _mass_below(
-    edges: Float[Any, " edges"],
-    centres: Float[Any, " components"],
-    shares: Float[Any, " components"],
+    edges: Float[AnyArray, " edges"],
+    centres: Float[AnyArray, " components"],
+    shares: Float[AnyArray, " components"],
     width: float,
 ) -> Float[Array, " edges"]:
+    """The mixture's distribution function at each edge."""
     return jax.scipy.special.ndtr((edges[:, None] - centres[None]) / width) @ shares

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,13 @@ from jaxtyping import Real
 
 from jaxtrees.base.arguments import as_int
 from jaxtrees.base.runtime import map_threads, thread_count
+from jaxtrees.base.types import ColumnChoice, TableLike, VectorLike
 from jaxtrees.columns.schema import Schema, as_table
 from jaxtrees.information import checks
-from jaxtrees.information.binning import FEW_VALUES, bin_count, discretize
+from jaxtrees.information.binning import FEW_VALUES, Discrete, bin_count, discretize
 from jaxtrees.information.labels import Coded, as_series, encode
 
-#: Columns of a row-major matrix that are copied together, and rows of them that fit the cache.
+#: A row-major matrix is transposed in blocks of this many columns and rows, which fit the cache.
 _COLUMNS, _ROWS = 16, 1024
 
 
@@ -25,23 +25,31 @@ class Features:
     """A table of numbers and level codes, which can be binned at any resolution."""
 
     matrix: Real[np.ndarray, "rows features"]
-    #: For each column: True, False or "auto".
-    discrete: list[Any]
+    #: One entry per column.
+    discrete: list[Discrete]
     threads: int
 
     @classmethod
-    def of(cls, X: Any, discrete_features: Any = "auto", n_jobs: int | None = None) -> Features:
+    def of(
+        cls,
+        X: TableLike,
+        discrete_features: bool | ColumnChoice = "auto",
+        n_jobs: int | None = None,
+    ) -> Features:
+        """Check and encode a user's table."""
         if isinstance(X, list | tuple | np.ndarray) and len(X) == 0:
             raise ValueError("X is empty: it has no rows.")
         table, threads = as_table(X), thread_count(n_jobs)
-        rule = discrete_features
-        if isinstance(rule, bool | np.bool_):
-            rule, picks = bool(rule), None
+        # `picks` chooses columns to be categories, and `rule` decides for the other numeric ones.
+        rule: Discrete = False
+        picks: ColumnChoice | None = None
+        if isinstance(discrete_features, bool | np.bool_):
+            rule = bool(discrete_features)
+        elif isinstance(discrete_features, str) and discrete_features == "auto":
+            rule = "auto"
         else:
-            rule, picks = (
-                (rule, None) if isinstance(rule, str) and rule == "auto" else (False, rule)
-            )
-        if picks is None and (integers := _integers(table)) is not None:
+            picks = discrete_features
+        if picks is None and (integers := _as_integer_matrix(table)) is not None:
             return cls(integers, [rule] * table.shape[1], threads)
         if rule is True and isinstance(table, pd.DataFrame):
             picks = [kind.kind == "O" for kind in table.dtypes]
@@ -65,8 +73,8 @@ class Features:
         return list(chain.from_iterable(blocks))
 
 
-def code_target(y: Any, discrete_target: Any = "auto", name: str = "y") -> Coded:
-    """Classes as they are, and measurements in bins.
+def code_target(y: VectorLike, discrete_target: bool | str = "auto", name: str = "y") -> Coded:
+    """Encode a target: one code per class, or per bin if it is continuous.
 
     With "auto", numbers are classes if they fit the bins, or are whole and either few or
     repeated ten times on average.
@@ -76,7 +84,7 @@ def code_target(y: Any, discrete_target: Any = "auto", name: str = "y") -> Coded
     series = as_series(name, y).infer_objects()
     if (missing := series.isna().to_numpy()).any():
         raise ValueError(f"{name} is missing at position {missing.argmax()}. Drop such rows.")
-    rule: Any = discrete_target if discrete_target == "auto" else bool(discrete_target)
+    rule: Discrete = "auto" if discrete_target == "auto" else bool(discrete_target)
     if rule is True or (rule == "auto" and series.dtype.kind not in "iufmM"):
         return encode(name, series)
     if series.dtype.kind in "mM":
@@ -87,8 +95,8 @@ def code_target(y: Any, discrete_target: Any = "auto", name: str = "y") -> Coded
     )
 
 
-def _integers(table: Any) -> np.ndarray | None:
-    """A table of one plain integer type needs no checks, and no costly copy as floats."""
+def _as_integer_matrix(table: pd.DataFrame | np.ndarray) -> np.ndarray | None:
+    """The table as it is, if it has one NumPy integer type: that needs no checks or copy."""
     kind, *others = set(table.dtypes) if isinstance(table, pd.DataFrame) else {table.dtype}
     if others or not isinstance(kind, np.dtype) or kind.kind not in "iu":
         return None

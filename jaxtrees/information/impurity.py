@@ -13,15 +13,16 @@ _UNROLLED = 32
 
 
 def over_classes(combine: Any, x: Float[Array, "..."], axis: int) -> Float[Array, "..."]:
-    """Reduce the axis of classes with a ufunc."""
+    """Reduce the axis of classes with a ufunc, such as `jnp.add`."""
     if x.shape[axis] > _UNROLLED:
         return combine.reduce(x, axis)
     return reduce(combine, jnp.unstack(x, axis=axis))
 
 
 def _sum(terms: Float[Array, "..."], axis: int) -> Float[Array, "..."]:
-    """No term is negative. `abs` only keeps the compiler from fusing some products into the sum,
-    which would make its rounding differ between programs."""
+    """Sum terms that are never negative over the classes."""
+    # `abs` changes no value. It keeps the compiler from fusing a multiplication into the sum, which
+    # would make the rounding differ between programs.
     return over_classes(jnp.add, jnp.abs(terms), axis)
 
 

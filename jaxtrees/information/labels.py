@@ -1,12 +1,13 @@
 """Labels of any type as integer codes, and weights as integers."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from jaxtyping import Float, Int, Integer
 
+from jaxtrees.base.types import VectorLike
 from jaxtrees.information import checks
 
 
@@ -19,11 +20,11 @@ class Coded(NamedTuple):
     #: Whether the codes are bins of a continuous variable.
     binned: bool = False
 
-    def take(self, rows: Any) -> Coded:
+    def take(self, rows: Int[np.ndarray, " picked"] | slice) -> Coded:
         return self._replace(codes=self.codes[rows])
 
 
-def as_series(name: str, labels: Any) -> pd.Series:
+def as_series(name: str, labels: VectorLike) -> pd.Series:
     """One label per row. A matrix with a single column counts as a vector."""
     if isinstance(labels, str | bytes) or not hasattr(labels, "__len__"):
         if not hasattr(labels, "__array__") or np.ndim(np.asarray(labels)) == 0:
@@ -44,7 +45,7 @@ def as_series(name: str, labels: Any) -> pd.Series:
     return series
 
 
-def encode(name: str, labels: Any) -> Coded:
+def encode(name: str, labels: VectorLike) -> Coded:
     """Equal labels get equal codes. NaN, None and NaT are all one further label."""
     try:
         codes, seen = pd.factorize(as_series(name, labels))
@@ -60,8 +61,8 @@ def combine(a: Coded, b: Coded) -> Coded:
     return Coded(codes, levels) if levels <= len(codes) else encode("pairs", codes)
 
 
-def checked_weights(weights: Any, rows: int) -> Float[np.ndarray, " rows"]:
-    """None stands for equal weights."""
+def checked_weights(weights: VectorLike | None, rows: int) -> Float[np.ndarray, " rows"]:
+    """One weight per row, as float64. None stands for equal weights."""
     if weights is None:
         return np.ones(rows)
     array = checks.masses("weights", weights)
@@ -71,6 +72,9 @@ def checked_weights(weights: Any, rows: int) -> Float[np.ndarray, " rows"]:
 
 
 def as_integers(weights: Float[np.ndarray, " rows"]) -> Int[np.ndarray, " rows"]:
-    """Scale by a power of two until the sum nearly fills 63 bits. No positive weight becomes 0."""
+    """The weights as integers, whose sums are exact in any order.
+
+    They are scaled by a power of two that lets the sum fit 63 bits. No positive weight becomes 0.
+    """
     shift = 62 - len(weights).bit_length() - np.frexp(weights.max())[1]
     return np.maximum(np.rint(np.ldexp(weights, shift)).astype(np.int64), weights > 0)

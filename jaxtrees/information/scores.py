@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
+from jaxtrees.base.types import ColumnChoice, TableLike, VectorLike
 from jaxtrees.information.binning import bin_count
 from jaxtrees.information.checks import per_bit, same_length
 from jaxtrees.information.counting import cross
@@ -15,10 +15,10 @@ from jaxtrees.information.labels import Coded
 
 
 def mutual_info_scores(
-    X: Any,
-    y: Any,
+    X: TableLike,
+    y: VectorLike,
     *,
-    discrete_features: Any = "auto",
+    discrete_features: bool | ColumnChoice = "auto",
     discrete_target: bool | str = "auto",
     bins: int | None = None,
     base: float = 2,
@@ -40,9 +40,9 @@ def mutual_info_scores(
 
 
 def mutual_info_matrix(
-    X: Any,
+    X: TableLike,
     *,
-    discrete_features: Any = "auto",
+    discrete_features: bool | ColumnChoice = "auto",
     bins: int | None = None,
     base: float = 2,
     n_jobs: int | None = None,
@@ -50,7 +50,7 @@ def mutual_info_matrix(
     """The same between all pairs of columns. The diagonal holds their entropies, as binned."""
     unit, features = per_bit(base), Features.of(X, discrete_features, n_jobs)
     columns = features.coded(bin_count(len(features), None) if bins is None else bins)
-    # In order of width, one many-valued column does not widen the tables of all the others.
+    # Targets are padded to the most levels in their batch of 8, so batch columns of similar levels.
     order = np.argsort([column.levels for column in columns], kind="stable")
     ordered, lower = [columns[j] for j in order], np.zeros((len(order), len(order)))
     for first in range(0, len(order), 8):

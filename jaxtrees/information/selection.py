@@ -1,4 +1,7 @@
-"""Choose features one after another: by score alone, by mRMR, or by JMI."""
+"""Choose features one after another: by score alone, by mRMR, or by JMI.
+
+mRMR is minimum redundancy, maximum relevance. JMI is joint mutual information.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,12 +14,13 @@ from jaxtyping import Float, Int
 
 from jaxtrees.information.binning import bin_count, pair_bin_count
 from jaxtrees.information.chance import Columns, Shuffled, shuffle_test
-from jaxtrees.information.checks import same_length
+from jaxtrees.information.checks import one_of, same_length
 from jaxtrees.information.features import Features
 from jaxtrees.information.labels import Coded
 from jaxtrees.information.scores import bias_per_freedom, estimate
 
-#: Shuffles behind each measure of a pair. With the observed order they fill one batch of 8.
+#: Shuffles in each permutation test of two features. With the real order that makes 8 targets,
+#: which `counting.cross` measures in one call.
 _PAIR_SHUFFLES = 7
 #: The search of all pairs takes time in the square of the features, so it samples the rows.
 _PAIR_SEARCH_ROWS = 2048
@@ -33,8 +37,11 @@ class Selection(NamedTuple):
 
 @dataclass(frozen=True)
 class _Problem:
+    """What every method of selection starts from."""
+
     features: Features
     target: Coded
+    #: The permutation test of each feature, on its own, against the target.
     alone: Shuffled
     seed: int
 
@@ -46,11 +53,11 @@ class _Problem:
 
     @cached_property
     def ranking(self) -> Int[np.ndarray, " features"]:
-        """Features within reach of chance all score 0, and then the p-value decides."""
+        """Features by falling score. Those no better than chance score 0, and go by p-value."""
         return np.lexsort((-self.alone.excess, self.alone.p_value, -self.alone.score))
 
     def best(self, merit: Columns, chosen: list[int]) -> int:
-        """The free feature of the highest merit. Ties go by the ranking."""
+        """The feature of the highest merit that is not chosen yet. Ties go by the ranking."""
         free = self.ranking[~np.isin(self.ranking, chosen)]
         return int(free[merit[free].argmax()])
 
@@ -77,7 +84,7 @@ def _mrmr(problem: _Problem, k: int) -> list[int]:
 
 
 def _jmi(problem: _Problem, k: int) -> list[int]:
-    """The mean of I(feature; target | s) over the chosen s.
+    """Choose by merit: the mean of I(feature; target | s) over the features s chosen so far.
 
     Neither half of an XOR has any merit until the other is chosen, so a step takes two features
     if together they are worth more apiece than the best single one.
@@ -103,10 +110,12 @@ def _jmi(problem: _Problem, k: int) -> list[int]:
 def _synergies(
     problem: _Problem,
 ) -> tuple[Int[np.ndarray, " pairs"], Int[np.ndarray, " pairs"], Float[np.ndarray, " pairs"]]:
-    """The pairs that tell more together than apart, and by how much, beyond the luck of so many."""
-    rows = np.random.default_rng(problem.seed).permutation(len(problem.features))[
-        :_PAIR_SEARCH_ROWS
-    ]
+    """The pairs of features that tell more about the target together than apart, and by how much.
+
+    The amount is net of what the luckiest of so many pairs would show by chance.
+    """
+    rng = np.random.default_rng(problem.seed)
+    rows = rng.permutation(len(problem.features))[:_PAIR_SEARCH_ROWS]
     columns, target = [c.take(rows) for c in problem.coarse], problem.target.take(rows)
     alone, synergy = problem.test(columns, target).excess, np.zeros((len(columns), len(columns)))
     unit, surprise = bias_per_freedom(len(rows)), 2 * math.log(len(columns)) + 2
@@ -130,8 +139,7 @@ METHODS: dict[str, Callable[[_Problem, int], list[int]]] = {
 
 def check_method(name: str, method: str) -> None:
     """Refuse a name that is not in `METHODS`."""
-    if not isinstance(method, str) or method not in METHODS:
-        raise ValueError(f"{name} must be one of {list(METHODS)}, not {method!r}.")
+    one_of(name, method, METHODS)
 
 
 def select(

@@ -8,63 +8,79 @@ have JAX's precision. A bad table raises a ValueError, or gives NaN if it is tra
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
+from numpy.typing import ArrayLike
 
 from jaxtrees.base.arguments import as_int, is_traced
 from jaxtrees.base.context import standard_rules
 from jaxtrees.information import checks, impurity
 from jaxtrees.information.checks import per_bit
 
+__all__ = [
+    "conditional_entropy",
+    "conditional_gini",
+    "entropy",
+    "gain_ratio",
+    "gini",
+    "joint_entropy",
+    "kl_divergence",
+    "mutual_information",
+]
+
+#: One result for each table of a batch.
 Batch = Float[Array, " *batch"]
 
 
-class Entropies(NamedTuple):
+class Entropies[A: (np.ndarray, Array)](NamedTuple):
     """H(X), H(Y) and H(X, Y) in bits, as JAX or NumPy arrays. The rest follows from them."""
 
-    x: Any
-    y: Any
-    joint: Any
+    x: A
+    y: A
+    joint: A
 
     @property
-    def shared(self) -> Any:
+    def shared(self) -> A:
         """I(X; Y). Rounding cannot take it below 0 or above either entropy."""
         return (self.x + self.y - self.joint).clip(0, self.x.clip(max=self.y))
 
     @property
-    def remaining(self) -> Any:
+    def remaining(self) -> A:
         """H(Y | X)."""
         return self.y - self.shared
 
     @property
-    def gain_ratio(self) -> Any:
+    def gain_ratio(self) -> A:
         """I(X; Y) / H(X), and 0 for a constant X."""
         return self.shared / (self.x + (self.x == 0))
 
 
 @standard_rules()
-def entropy(counts: Any, *, base: float = 2) -> Batch:
+def entropy(counts: ArrayLike, *, base: float = 2) -> Batch:
     """H = -Σ p log p over the last axis."""
     return bits(_checked("counts", counts, 1)) * per_bit(base)
 
 
 @standard_rules()
-def gini(counts: Any) -> Batch:
+def gini(counts: ArrayLike) -> Batch:
     """Σ p (1 - p) over the last axis."""
     return impurity.gini(proportions(_checked("counts", counts, 1)))
 
 
 @standard_rules()
-def joint_entropy(joint: Any, *, base: float = 2) -> Batch:
+def joint_entropy(joint: ArrayLike, *, base: float = 2) -> Batch:
     """H(X, Y)."""
     return entropies(_checked("joint", joint, 2)).joint * per_bit(base)
 
 
 @standard_rules()
-def conditional_entropy(joint: Any, *, value: Any = None, base: float = 2) -> Batch:
+def conditional_entropy(
+    joint: ArrayLike, *, value: int | Array | None = None, base: float = 2
+) -> Batch:
     """H(Y | X), or H(Y | X = value) for the index of one row."""
     table = _checked("joint", joint, 2)
     if value is None:
@@ -76,25 +92,25 @@ def conditional_entropy(joint: Any, *, value: Any = None, base: float = 2) -> Ba
 
 
 @standard_rules()
-def conditional_gini(joint: Any) -> Batch:
+def conditional_gini(joint: ArrayLike) -> Batch:
     """The Gini impurity of Y that is left after a split on X."""
     return after_split(impurity.gini, _checked("joint", joint, 2))
 
 
 @standard_rules()
-def mutual_information(joint: Any, *, base: float = 2) -> Batch:
+def mutual_information(joint: ArrayLike, *, base: float = 2) -> Batch:
     """I(X; Y) = H(Y) - H(Y | X), the information gain of a split on X."""
     return entropies(_checked("joint", joint, 2)).shared * per_bit(base)
 
 
 @standard_rules()
-def gain_ratio(joint: Any) -> Batch:
+def gain_ratio(joint: ArrayLike) -> Batch:
     """I(X; Y) / H(X), and 0 for a constant X."""
     return entropies(_checked("joint", joint, 2)).gain_ratio
 
 
 @standard_rules()
-def kl_divergence(p: Any, q: Any, *, base: float = 2) -> Batch:
+def kl_divergence(p: ArrayLike, q: ArrayLike, *, base: float = 2) -> Batch:
     """D(p ‖ q) = Σ p log(p / q) over the last axis. It is infinite if q rules out what p allows."""
     p, q = proportions(_checked("p", p, 1)), proportions(_checked("q", q, 1))
     if p.shape[-1] != q.shape[-1]:
@@ -104,8 +120,11 @@ def kl_divergence(p: Any, q: Any, *, base: float = 2) -> Batch:
     return jnp.maximum((p * ratio).sum(-1), 0) * per_bit(base)
 
 
+# Kernels call the next four functions, which do not check their input.
+
+
 def proportions(counts: Float[Array, "*batch cells"]) -> Float[Array, "*batch cells"]:
-    """Scale to a sum of 1. An empty distribution stays 0. This and the helpers below trust you."""
+    """Scale to a sum of 1. An empty distribution stays 0."""
     total = counts.sum(-1, keepdims=True)
     # XLA may multiply by a reciprocal, which would leave a pure distribution short of 1.
     return jnp.where(counts == total, jnp.sign(counts), counts / jnp.where(total == 0, 1, total))
@@ -116,8 +135,8 @@ def bits(counts: Float[Array, "*batch cells"]) -> Batch:
     return jnp.abs(impurity.entropy(proportions(counts)))
 
 
-def entropies(joint: Float[Array, "*batch x y"]) -> Entropies:
-    """Of both margins and of the whole."""
+def entropies(joint: Float[Array, "*batch x y"]) -> Entropies[Array]:
+    """The entropies of both margins of a joint table, and of the whole."""
     cells = joint.reshape(*joint.shape[:-2], -1)
     return Entropies(bits(joint.sum(-1)), bits(joint.sum(-2)), bits(cells))
 
@@ -127,14 +146,15 @@ def after_split(measure: Callable[[Array], Array], joint: Float[Array, "*batch x
     return (proportions(joint.sum(-1)) * measure(proportions(joint))).sum(-1)
 
 
-def _checked(name: str, table: Any, axes: int) -> Float[Array, "..."]:
+def _checked(name: str, table: ArrayLike, axes: int) -> Float[Array, "..."]:
+    """A table as floats. A bad one raises a ValueError, or becomes NaN if it is traced."""
     over = tuple(range(-axes, 0))
     if not any(map(is_traced, jax.tree.leaves(table))):
         host = checks.masses(name, table, axes)
         # Scaled on the host, no count overflows 32 bits.
         return jnp.asarray(host / host.max(over, keepdims=True))
-    table = jnp.asarray(table)
-    checks.has_axes(name, table.shape, axes)
-    table = table.astype(jnp.result_type(table.dtype, float, jnp.float32))
-    valid = (table >= 0).all(over, keepdims=True) & (table > 0).any(over, keepdims=True)
-    return jnp.where(valid, table, jnp.nan)
+    traced = jnp.asarray(table)
+    checks.has_axes(name, traced.shape, axes)
+    traced = traced.astype(jnp.result_type(traced.dtype, float, jnp.float32))
+    valid = (traced >= 0).all(over, keepdims=True) & (traced > 0).any(over, keepdims=True)
+    return jnp.where(valid, traced, jnp.nan)

@@ -1,7 +1,7 @@
 """The gain of every threshold of every feature."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -13,14 +13,15 @@ from jaxtrees.base.midpoints import midpoint
 from jaxtrees.base.ops import prefix_sum
 from jaxtrees.base.ranking import rank_on_host
 from jaxtrees.base.runtime import bucket, device_threads, map_threads, padded, thread_count
+from jaxtrees.base.types import AnyArray, TableLike, VectorLike
 from jaxtrees.columns.schema import Schema, as_table
 from jaxtrees.information import impurity, tables
-from jaxtrees.information.checks import per_bit, same_length
+from jaxtrees.information.checks import one_of, per_bit, same_length
 from jaxtrees.information.counting import LEAST_ROWS, count, step_size
 from jaxtrees.information.labels import as_integers, as_series, checked_weights, encode
 
 _CRITERIA = {"entropy": impurity.entropy, "gini": impurity.gini}
-#: The most rows times classes, since one feature's table is held several times over.
+#: The limit on rows times classes, the size of a table of counts that is held in several copies.
 _MOST_CELLS = 2**26
 
 
@@ -38,10 +39,10 @@ class ThresholdGains(NamedTuple):
 
 
 def threshold_gains(
-    X: Any,
-    y: Any,
+    X: TableLike,
+    y: VectorLike,
     *,
-    weights: Any = None,
+    weights: VectorLike | None = None,
     criterion: str = "entropy",
     base: float = 2,
     n_jobs: int | None = None,
@@ -52,8 +53,7 @@ def threshold_gains(
     >>> found.threshold[found.boundary].tolist(), found.gain[found.boundary].round(4).tolist()
     ([3.5, 4.5, 5.5], [0.4591, 0.0441, 0.3167])
     """
-    if criterion not in _CRITERIA:
-        raise ValueError(f"criterion must be one of {list(_CRITERIA)}, not {criterion!r}.")
+    one_of("criterion", criterion, _CRITERIA)
     unit = per_bit(base) if criterion == "entropy" else 1
     labels, matrix = encode("y", y), _numeric(X)
     same_length(X=matrix, y=labels.codes)
@@ -69,17 +69,18 @@ def threshold_gains(
     # The last rank is spare, for the missing rows.
     rows = bucket(n + 1, LEAST_ROWS)
     codes = padded(labels.codes[kept], rows, np.int32)
-    digits = padded(as_integers(weights[kept]), rows)
+    integer_weights = padded(as_integers(weights[kept]), rows)
     width = min(max(step_size() // (rows * classes), 1), step_size() // 2**15)
 
     def scan(first: int) -> tuple[np.ndarray, ...]:
+        """The fields of `ThresholdGains` for `width` features."""
         block = np.ascontiguousarray(matrix[kept, first : first + width].T, np.float64)
         missing = np.isnan(block)
         ranks, values = rank_on_host(np.where(missing, np.inf, block))
         candidates = np.arange(n) < ranks.max(1, keepdims=True)
         stacked = np.zeros((width, rows), np.int32)
         stacked[: len(block), :n] = np.where(missing, rows - 1, ranks)
-        scanned = _scan(stacked, codes, digits, classes, _CRITERIA[criterion])
+        scanned = _scan(stacked, codes, integer_weights, classes, _CRITERIA[criterion])
         feature, place = np.nonzero(candidates)
         gain, boundary, left = (np.asarray(part)[feature, place] for part in scanned)
         threshold = midpoint(values[feature, place], values[feature, place + 1])
@@ -90,7 +91,7 @@ def threshold_gains(
     return ThresholdGains(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
-def _numeric(X: Any) -> Float[np.ndarray, "rows features"]:
+def _numeric(X: TableLike) -> Float[np.ndarray, "rows features"]:
     table = as_table(as_series("X", X).to_frame() if np.ndim(X) == 1 else X)
     if isinstance(table, pd.DataFrame):
         table = table.astype({name: "Float64" for name, t in table.dtypes.items() if t.kind == "b"})
@@ -106,14 +107,18 @@ def _numeric(X: Any) -> Float[np.ndarray, "rows features"]:
 
 @kernel("classes", "measure")
 def _scan(
-    ranks: Int[Any, "features rows"],
-    y: Int[Any, " rows"],
-    weights: Int[Any, " rows"],
+    ranks: Int[AnyArray, "features rows"],
+    y: Int[AnyArray, " rows"],
+    weights: Int[AnyArray, " rows"],
     classes: int,
     measure: Callable[[Array], Array],
 ) -> tuple[
     Float[Array, "features rows"], Bool[Array, "features rows"], Bool[Array, "features rows"]
 ]:
+    """The gain, `boundary` and `missing_left` of the split after each rank of each feature.
+
+    The last rank holds the rows whose value is missing.
+    """
     features, rows = ranks.shape
     counts = count(ranks * classes + y[None], weights, rows * classes).reshape(features, rows, -1)
     below, missing = prefix_sum(counts, 1), counts[:, -1:]
