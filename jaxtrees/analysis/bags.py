@@ -168,7 +168,34 @@ class Bags:
 def in_bag_counts(
     forest: FittedForest, X: TableLike, y: VectorLike
 ) -> Float[np.ndarray, "trees rows"]:
-    """How often each training row entered each tree, drawn again from the forest's keys."""
+    """Count how often each training row was drawn for each tree.
+
+    The counts are drawn again from the forest's seed, so this works on a loaded forest too. A file
+    holds no code: if the forest had a `sampler`, first give it again with `set_params`.
+
+    Parameters
+    ----------
+    forest : estimator
+        A fitted jaxtrees random forest or extra trees.
+    X : array-like or DataFrame of shape (n_rows, n_features)
+        The rows that the forest was fitted to, unchanged and in the same order.
+    y : array-like of shape (n_rows,)
+        The targets that it was fitted to.
+
+    Returns
+    -------
+    ndarray of shape (n_trees, n_rows)
+        The counts, which are 0 where a row is out of bag.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier, analysis
+    >>> X, y = [[i, i % 2] for i in range(20)], [0] * 10 + [1] * 10
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> counts = analysis.in_bag_counts(forest, X, y)
+    >>> counts.shape, int(counts[0].sum())
+    ((100, 20), 20)
+    """
     bags = Bags.of(forest, X, y)
     return bags.in_table(np.concatenate(list(bags.counts(range(len(forest.predictor_))))).T, 0).T
 

@@ -1,8 +1,4 @@
-"""An ensemble's expected loss as noise + bias + variance - diversity (Wood and others 2023).
-
-Bias and variance are those of one member. Members are taken to be exchangeable, as a forest's trees
-are, so they share one centroid.
-"""
+"""An ensemble's expected loss as noise + bias + variance - diversity (Wood and others 2023)."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -21,7 +17,31 @@ Target = Float[np.ndarray, "points outputs"]
 
 
 class Decomposition(NamedTuple):
-    """Means over the test points, with `loss = noise + bias + variance - diversity`."""
+    """The result of `decompose`: `loss = noise + bias + variance - diversity`.
+
+    Every term is a mean over the test points.
+
+    Attributes
+    ----------
+    loss : float
+        The ensemble's loss, averaged over the training sets.
+    noise : float
+        The loss that the true function or class probabilities would have.
+    bias : float
+        The further loss of a member's average prediction. For squared loss it is the squared bias.
+    variance : float
+        The variance of one member, or for 0-1 loss of the whole ensemble.
+    diversity : float
+        The members' spread about their ensemble's prediction. It is 0 for 0-1 loss.
+
+    Examples
+    --------
+    >>> from jaxtrees import analysis
+    >>> P = [[[0.0], [2.0]], [[2.0], [4.0]]]  # 2 training sets, 2 members, 1 point
+    >>> parts = analysis.decompose(P, [0.0])
+    >>> parts.loss, parts.noise + parts.bias + parts.variance - parts.diversity
+    (5.0, 5.0)
+    """
 
     loss: float
     noise: float
@@ -40,18 +60,39 @@ def decompose(
 ) -> Decomposition:
     """Decompose the loss of ensembles that were fitted to independent training sets.
 
-    Args:
-        P: `P[r, b, x]` is the prediction at point x of member b on training set r.
-        target: The true function or class probabilities. Observed targets or class indices will do,
-            and their noise then counts as bias.
-        loss: "squared" scores the members' mean, "cross_entropy" their normalised geometric mean
-            in nats, and "zero_one" their soft vote.
-        noise: The variance of the targets about `target`, for squared loss.
-        smoothing: The share of the uniform distribution that is mixed into each member's
-            probabilities, for cross-entropy.
+        loss = noise + bias + variance - diversity
 
-    >>> parts = decompose([[[0.0], [2.0]], [[2.0], [4.0]]], [0.0], noise=1)
-    >>> parts
+    Squared loss and cross-entropy follow Wood and others 2023, with the bias and variance of one
+    member. 0-1 loss follows Kohavi and Wolpert, with those of the whole ensemble. Members are taken
+    to be exchangeable, as a forest's trees are.
+
+    Parameters
+    ----------
+    P : array-like of shape (n_sets, n_members, n_points[, n_classes])
+        `P[r, b, x]` is the prediction at point x of member b on training set r: a number, or class
+        probabilities. There must be at least two sets.
+    target : array-like of shape (n_points[, n_classes])
+        The true function or class probabilities. Observed targets or class indices will do, and
+        their noise then counts as bias.
+    loss : {"squared", "cross_entropy", "zero_one"}, default="squared"
+        "squared" scores the members' mean, "cross_entropy" their normalised geometric mean in nats,
+        and "zero_one" their soft vote.
+    noise : float, default=0.0
+        The variance of the targets about `target`, for squared loss.
+    smoothing : float, default=0.01
+        The share of the uniform distribution that is mixed into each member's probabilities, for
+        cross-entropy.
+
+    Returns
+    -------
+    Decomposition
+        The loss and its four terms.
+
+    Examples
+    --------
+    >>> from jaxtrees import analysis
+    >>> P = [[[0.0], [2.0]], [[2.0], [4.0]]]  # 2 training sets, 2 members, 1 point
+    >>> analysis.decompose(P, [0.0], noise=1)
     Decomposition(loss=6.0, noise=1.0, bias=3.0, variance=3.0, diversity=1.0)
     """
     if loss not in LOSSES:

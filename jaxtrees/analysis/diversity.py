@@ -20,10 +20,30 @@ _MOST_VALUES = 2**22
 
 
 def tree_agreement(forest: FittedForest, X: TableLike) -> Float[np.ndarray, "trees trees"]:
-    """The share of rows on which each pair of trees votes alike.
+    """Measure how alike the predictions of each pair of trees are.
 
-    In regression it is their correlation across the rows, and NaN for a constant tree. That is not
-    the ρ of the variance law, which is taken across training sets.
+    Parameters
+    ----------
+    forest : estimator
+        A fitted jaxtrees random forest or extra trees.
+    X : array-like or DataFrame of shape (n_rows, n_features)
+        The rows on which the trees are compared.
+
+    Returns
+    -------
+    ndarray of shape (n_trees, n_trees)
+        For a classifier, the share of rows on which two trees vote alike. For a regressor, their
+        correlation across the rows, which is NaN for a constant tree. That is far above the ρ of
+        `variance_components`, which is taken across training sets.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier, analysis
+    >>> X, y = [[i, i % 2] for i in range(20)], [0] * 10 + [1] * 10
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> agreement = analysis.tree_agreement(forest, X)
+    >>> agreement.shape, round(float(agreement.mean()), 2)
+    ((100, 100), 0.95)
     """
     trees, matrix, classify = voters_of(forest), forest.encode(X), is_classifier(forest)
     trees = trees.votes if classify else trees
@@ -44,7 +64,28 @@ def tree_agreement(forest: FittedForest, X: TableLike) -> Float[np.ndarray, "tre
 
 
 def root_shares(forest: FittedForest) -> Float[np.ndarray, " features"]:
-    """The share of trees whose root splits on each feature. A lone leaf counts for none."""
+    """Find the share of trees whose root splits on each feature.
+
+    A feature that wins whenever it is drawn gets about `max_features / n_features`.
+
+    Parameters
+    ----------
+    forest : estimator
+        A fitted jaxtrees random forest or extra trees.
+
+    Returns
+    -------
+    ndarray of shape (n_features,)
+        The shares. A tree that is a single leaf counts for no feature.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier, analysis
+    >>> X, y = [[i, i % 2] for i in range(20)], [0] * 10 + [1] * 10
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> analysis.root_shares(forest).round(1).tolist()  # A node draws one of the two features.
+    [0.5, 0.5]
+    """
     slots, bounds, _ = voters_of(forest).forest
     start = np.asarray(bounds[:-1])
     # The root's place among its tree's slots, which is not positive if the tree is a single leaf.

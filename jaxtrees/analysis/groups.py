@@ -19,7 +19,35 @@ Groups = Mapping[str, Iterable[str | int]] | Iterable[Iterable[str | int]]
 def correlated_groups(
     forest: FittedForest, X: TableLike, threshold: float = 0.7
 ) -> list[list[int]]:
-    """The positions of numeric columns that chains of |Spearman correlation| ≥ threshold link."""
+    """Find groups of correlated numeric columns, for `permutation_importance` to shuffle together.
+
+    Two columns are linked if their absolute Spearman correlation is at least `threshold`. A group
+    holds all the columns that a chain of links connects.
+
+    Parameters
+    ----------
+    forest : estimator
+        A fitted jaxtrees random forest or extra trees.
+    X : array-like or DataFrame of shape (n_rows, n_features)
+        The rows on which the correlations are measured.
+    threshold : float, default=0.7
+        From 0 to 1.
+
+    Returns
+    -------
+    list of list of int
+        The columns' positions, for each group of two or more.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier, analysis
+    >>> X, y = [[i, i % 2] for i in range(20)], [0] * 10 + [1] * 10
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> analysis.correlated_groups(forest, X)
+    []
+    >>> analysis.correlated_groups(forest, [[1, 9], [2, 5], [3, 4]])
+    [[0, 1]]
+    """
     voters_of(forest)  # Refuses any other model.
     non_negative("threshold", threshold, 1)
     numeric = np.flatnonzero(forest.schema_.levels == 0)

@@ -26,13 +26,31 @@ Indices = Int[np.ndarray, " rows"]
 
 
 class Importance(NamedTuple):
-    """The rise in the error rate or the mean squared error, for each group in each repeat."""
+    """The result of `permutation_importance` and `oob_permutation_importance`.
+
+    Attributes
+    ----------
+    names : list of str
+        The name of each column or group, in the order of their first columns.
+    importances : ndarray of shape (n_groups, n_repeats)
+        The rise in the error rate or the mean squared error, in each repeat.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier, analysis
+    >>> X, y = [[i, i % 2] for i in range(20)], [0] * 10 + [1] * 10
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> result = analysis.permutation_importance(forest, X, y, groups={"both": [0, 1]})
+    >>> result.names, result.importances.shape
+    (['both'], (1, 5))
+    """
 
     names: list[str]
     importances: Float[np.ndarray, "groups repeats"]
 
     @property
     def importances_mean(self) -> Float[np.ndarray, " groups"]:
+        """The mean over the repeats."""
         return self.importances.mean(1)
 
     @property
@@ -50,7 +68,43 @@ def permutation_importance(
     groups: Groups | None = None,
     random_state: int | None = None,
 ) -> Importance:
-    """The rise in the forest's error on held-out rows. A group's columns are shuffled together."""
+    """Measure the rise in a forest's error on held-out rows when each column is shuffled.
+
+    The error is the error rate of a classifier, or the mean squared error of a regressor, where
+    scikit-learn's default is R². Correlated columns stand in for each other, so each looks
+    unimportant alone; `correlated_groups` finds them.
+
+    Parameters
+    ----------
+    forest : estimator
+        A fitted jaxtrees random forest or extra trees.
+    X : array-like or DataFrame of shape (n_rows, n_features)
+        Held-out rows.
+    y : array-like of shape (n_rows,)
+        Their targets.
+    n_repeats : int, default=5
+        How many times each column is shuffled.
+    groups : list of lists, or dict of lists, default=None
+        Columns to shuffle together, by name or position: `[["a", "b"], [4, 5]]`, or with a name for
+        each group, `{"size": ["a", "b"]}`. Any other column is a group of its own.
+    random_state : int, default=None
+        Seeds the shuffles. None gives other shuffles at every call.
+
+    Returns
+    -------
+    Importance
+        The rise for each column or group, in each repeat.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier, analysis
+    >>> X, y = [[i, i % 2] for i in range(20)], [0] * 10 + [1] * 10
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> X_test, y_test = [[i + 0.25, i % 2] for i in range(20)], y
+    >>> result = analysis.permutation_importance(forest, X_test, y_test, random_state=0)
+    >>> result.importances_mean.round(1).tolist()
+    [0.5, 0.0]
+    """
     voters_of(forest)  # Refuses any other model.
 
     def loss(mean: np.ndarray, y: np.ndarray) -> Float[np.ndarray, " rows"]:
@@ -110,7 +164,42 @@ def oob_permutation_importance(
     groups: Groups | None = None,
     random_state: int | None = None,
 ) -> Importance:
-    """The mean rise in a single tree's error, shuffling among its out-of-bag training rows."""
+    """Measure the mean rise in one tree's error when each column is shuffled out of bag.
+
+    Each tree is scored on the training rows that it never saw, so no held-out rows are needed. The
+    scale is larger than that of `permutation_importance`, since other trees cannot make up for the
+    loss.
+
+    Parameters
+    ----------
+    forest : estimator
+        A fitted jaxtrees random forest or extra trees, with out-of-bag rows.
+    X : array-like or DataFrame of shape (n_rows, n_features)
+        The rows that the forest was fitted to, unchanged and in the same order.
+    y : array-like of shape (n_rows,)
+        The targets that it was fitted to.
+    n_repeats : int, default=5
+        How many times each column is shuffled.
+    groups : list of lists, or dict of lists, default=None
+        Columns to shuffle together, by name or position: `[["a", "b"], [4, 5]]`, or with a name for
+        each group, `{"size": ["a", "b"]}`. Any other column is a group of its own.
+    random_state : int, default=None
+        Seeds the shuffles. None gives other shuffles at every call.
+
+    Returns
+    -------
+    Importance
+        The rise in the error rate or mean squared error for each column or group, in each repeat.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier, analysis
+    >>> X, y = [[i, i % 2] for i in range(20)], [0] * 10 + [1] * 10
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> result = analysis.oob_permutation_importance(forest, X, y, random_state=0)
+    >>> result.names[0], round(float(result.importances_mean[0]), 1)
+    ('x0', 0.4)
+    """
     bags, seed = Bags.of(forest, X, y), _seed(random_state)
     names, group_of = resolve(groups, forest.schema_.names)
     shape = len(names), as_int("n_repeats", n_repeats, 1)

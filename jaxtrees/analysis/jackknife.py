@@ -1,11 +1,4 @@
-"""The infinitesimal jackknife of Wager, Hastie and Efron 2014: variance from a single forest.
-
-With N the in-bag counts of n rows and t the predictions of B trees at one point,
-
-    V = Σᵢ cov_b(N_bi, t_b)² - (n - 1) var_b(t_b) / B
-
-The paper has n for n - 1. A count's variance is 1 - 1/n, and the difference would take 1/B off ρ.
-"""
+"""The infinitesimal jackknife of Wager, Hastie and Efron 2014: variance from a single forest."""
 
 import warnings
 from math import prod
@@ -29,20 +22,45 @@ _TREES = 32
 
 
 class Jackknife(NamedTuple):
-    """The variance, over training sets, of a forest with infinitely many trees."""
+    """The result of `infinitesimal_jackknife`.
 
-    #: Targets or class probabilities.
+    Attributes
+    ----------
+    prediction : ndarray of shape (n_points[, n_classes])
+        The forest's predicted targets or class probabilities.
+    variance : ndarray of shape (n_points[, n_classes])
+        `unclipped`, with negative values raised to 0. An average of these overstates `floor`.
+    unclipped : ndarray of shape (n_points[, n_classes])
+        The variance, over training sets, of a forest with infinitely many trees. Noise can make
+        this estimate negative.
+    monte_carlo_se : ndarray of shape (n_points[, n_classes])
+        Roughly how far `unclipped` moves between seeds of the forest.
+    floor : float
+        ρσ²: `unclipped`, summed over classes and averaged over points.
+    tree_variance : float
+        σ², the variance of one tree, summed and averaged likewise.
+    rho : float
+        ρ = `floor / tree_variance`, the correlation between two trees of one forest.
+    trees_needed : int
+        The number of training rows. With fewer trees, the estimates are mostly noise.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier, analysis
+    >>> X, y = [[i, i % 2] for i in range(20)], [0] * 10 + [1] * 10
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> result = analysis.infinitesimal_jackknife(forest, X, y, [[2, 0], [9, 1], [17, 1]])
+    >>> result.variance.shape, result.trees_needed
+    ((3, 2), 20)
+    """
+
     prediction: PerPoint
-    #: `unclipped`, with negative values raised to 0. Averaging these overstates the floor.
     variance: PerPoint
     unclipped: PerPoint
-    #: Roughly how far `unclipped` moves between forests on the same rows.
     monte_carlo_se: PerPoint
-    #: ρσ², σ² and ρ: unclipped, summed over classes and averaged over points.
     floor: float
     tree_variance: float
     rho: float
-    #: With fewer trees than this, the estimates are mostly noise.
     trees_needed: int
 
 
@@ -60,9 +78,42 @@ def check_bootstrap(sampler: Sampler, rows: int, trees: int, weighted: bool) -> 
 def infinitesimal_jackknife(
     forest: FittedForest, X: TableLike, y: VectorLike, X_test: TableLike
 ) -> Jackknife:
-    """Estimate the variance at each row of `X_test`, given the forest's training data.
+    """Estimate from one forest how its predictions would vary over training sets.
 
-    It warns if the forest has fewer trees than training rows.
+    With N the in-bag counts of n rows and t the predictions of B trees at one point (Wager, Hastie
+    and Efron 2014):
+
+        V = Σᵢ cov(Nᵢ, t)² - (n - 1) var(t) / B
+
+    It warns if there are fewer trees than training rows; use five times as many to read single
+    points. It leaves out bias and the noise in the targets, and understates the variance of fully
+    grown trees.
+
+    Parameters
+    ----------
+    forest : estimator
+        A fitted jaxtrees forest that uses the plain bootstrap: `bootstrap=True`, with no
+        `max_samples`, `sampler` or weights.
+    X : array-like or DataFrame of shape (n_rows, n_features)
+        The rows that the forest was fitted to, unchanged and in the same order.
+    y : array-like of shape (n_rows,)
+        The targets that it was fitted to.
+    X_test : array-like or DataFrame of shape (n_points, n_features)
+        The points at which to estimate the variance.
+
+    Returns
+    -------
+    Jackknife
+        The prediction and its variance at each point, and their summaries.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier, analysis
+    >>> X, y = [[i, i % 2] for i in range(20)], [0] * 10 + [1] * 10
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> result = analysis.infinitesimal_jackknife(forest, X, y, [[2, 0], [9.5, 1]])
+    >>> result.variance[:, 1].round(1).tolist()  # The second point lies between the classes.
+    [0.0, 0.1]
     """
     bags, voters = Bags.of(forest, X, y), forest.voters()
     rows, trees, points = len(bags.y), len(voters), forest.encode(X_test)
@@ -80,6 +131,7 @@ def infinitesimal_jackknife(
 
     blocks = map_threads(block, range(0, len(points), size), device_threads(bags.threads))
     mean, squares, within = map(np.concatenate, zip(*blocks, strict=True))
+    # The paper has n for n - 1. A count's variance is 1 - 1/n, and n would take 1/B off ρ.
     unclipped = squares - (rows - 1) * within / trees
     variance, noise = np.maximum(unclipped, 0), within / trees
     floor = float(unclipped.sum() / len(mean))

@@ -74,7 +74,31 @@ def running_errors(
 def prefix_predictions(
     forest: FittedForest, X: TableLike, n_trees: Sequence[int] | None = None
 ) -> Float[np.ndarray, "counts rows *classes"]:
-    """Targets or class probabilities from the first `n_trees` trees; by default, every count."""
+    """Predict with a forest's first tree, its first two, and so on, in one pass.
+
+    Parameters
+    ----------
+    forest : estimator
+        A fitted jaxtrees random forest or extra trees.
+    X : array-like or DataFrame of shape (n_rows, n_features)
+        The rows to predict.
+    n_trees : sequence of int, default=None
+        The numbers of trees to predict with. None takes every number from 1 to all.
+
+    Returns
+    -------
+    ndarray of shape (n_counts, n_rows[, n_classes])
+        Targets or class probabilities, for each number of trees.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier, analysis
+    >>> X, y = [[i, i % 2] for i in range(20)], [0] * 10 + [1] * 10
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> probabilities = analysis.prefix_predictions(forest, [[0, 0], [19, 1]], [10, 100])
+    >>> probabilities.argmax(-1).tolist()
+    [[0, 1], [0, 1]]
+    """
     voters = voters_of(forest)
     counts = range(1, len(voters) + 1) if n_trees is None else n_trees
     wanted = np.array([as_int("n_trees", count, 1, len(voters)) for count in counts])
@@ -86,7 +110,31 @@ def prefix_predictions(
 
 
 def prefix_errors(forest: FittedForest, X: TableLike, y: VectorLike) -> Float[np.ndarray, " trees"]:
-    """The error rate or mean squared error on held-out rows, after each tree."""
+    """Measure the error of a forest's first tree, its first two, and so on, in one pass.
+
+    Parameters
+    ----------
+    forest : estimator
+        A fitted jaxtrees random forest or extra trees.
+    X : array-like or DataFrame of shape (n_rows, n_features)
+        Held-out rows.
+    y : array-like of shape (n_rows,)
+        Their targets.
+
+    Returns
+    -------
+    ndarray of shape (n_trees,)
+        The error rate or mean squared error after each tree.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier, analysis
+    >>> X, y = [[i, i % 2] for i in range(20)], [0] * 10 + [1] * 10
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> errors = analysis.prefix_errors(forest, [[2.5, 0], [16.5, 1]], [0, 1])
+    >>> errors.shape, float(errors[-1])
+    ((100,), 0.0)
+    """
     voters, matrix = voters_of(forest), forest.encode(X)
     targets = forest.encode_targets(y, len(matrix))
     return running_errors(voters, matrix, targets, None, threads_of(forest))[1]

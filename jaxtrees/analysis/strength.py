@@ -22,23 +22,75 @@ _LEAST_KEPT = 0.25
 
 
 class StrengthCorrelation(NamedTuple):
-    """All come from out-of-bag votes, one whole vote per tree."""
+    """The result of `strength_correlation`.
 
-    #: s, the mean margin.
+    Attributes
+    ----------
+    strength : float
+        s, the mean margin.
+    correlation : float
+        ρ̄, the mean correlation between two trees' raw margins, corrected for the number of trees.
+        It is NaN if no tree's margin varies.
+    bound : float
+        ρ̄ (1 - s²) / s², which bounds the error rate. It is infinite unless s > 0.
+    error : float
+        The out-of-bag error rate of the vote.
+    margins : ndarray of shape (n_rows,)
+        The true class's share of the votes, less its best rival's. It is NaN for a row that no tree
+        left out.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier, analysis
+    >>> X, y = [[i, i % 2] for i in range(20)], [0] * 10 + [1] * 10
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> result = analysis.strength_correlation(forest, X, y)
+    >>> result.margins.shape, result.error <= result.bound
+    ((20,), True)
+    """
+
     strength: float
-    #: ρ̄, the mean correlation between two trees' raw margins, corrected for the number of trees.
-    #: NaN if no tree's margin varies.
     correlation: float
-    #: ρ̄ (1 - s²) / s², which bounds the error. Infinite unless s > 0.
     bound: float
-    #: The out-of-bag error rate of the vote.
     error: float
-    #: The true class's share of the votes less its best rival's. NaN for a row with no vote.
     margins: Float[np.ndarray, " rows"]
 
 
 def strength_correlation(forest: FittedForest, X: TableLike, y: VectorLike) -> StrengthCorrelation:
-    """Measure a fitted forest of classifiers on its training data."""
+    """Measure a forest's strength and correlation, which bound its error (Breiman 2001).
+
+        margin = share of votes for the true class - share for its best rival
+        s = mean margin
+        ρ̄ = var(margin) / (mean sd)²
+        error ≤ ρ̄ (1 - s²) / s²
+
+    Each tree casts one whole vote on each of its out-of-bag rows, and sd is the standard deviation
+    of its raw margin (1, -1 or 0) there. Chance in the votes inflates ρ̄ in a small forest, so a
+    jackknife over the trees corrects it.
+
+    Parameters
+    ----------
+    forest : estimator
+        A fitted jaxtrees forest of at least two classes, with out-of-bag rows.
+    X : array-like or DataFrame of shape (n_rows, n_features)
+        The rows that the forest was fitted to, unchanged and in the same order.
+    y : array-like of shape (n_rows,)
+        The targets that it was fitted to.
+
+    Returns
+    -------
+    StrengthCorrelation
+        s, ρ̄, the bound, the out-of-bag error and each row's margin.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier, analysis
+    >>> X, y = [[i, i % 2] for i in range(20)], [0] * 10 + [1] * 10
+    >>> forest = RandomForestClassifier(random_state=0).fit(X, y)
+    >>> result = analysis.strength_correlation(forest, X, y)
+    >>> round(result.strength, 1), round(result.error, 2), round(result.bound, 1)
+    (0.8, 0.05, 0.4)
+    """
     bags = Bags.of(forest, X, y)
     classes = output_shape(forest.predictor_)[0] if is_classifier(forest) else 0
     if classes < 2:

@@ -1,8 +1,4 @@
-"""Split the variance of a forest into what more trees remove and what they cannot.
-
-At a fixed test point, over training sets and tree seeds, the mean of B trees has the variance
-ρσ² + (1 - ρ)σ² / B. Every quantity here is summed over classes and averaged over test points.
-"""
+"""The variance law of a forest: how the variance of its mean falls with the number of trees."""
 
 from typing import Any, NamedTuple
 
@@ -14,36 +10,99 @@ from jaxtrees.base.types import AnyArray
 
 
 class VarianceComponents(NamedTuple):
-    """Unbiased estimates of the floor and σ², their ratio ρ, and jackknife standard errors."""
+    """The result of `variance_components`.
 
-    #: The correlation between two trees of one forest.
+    Variances are summed over classes and averaged over test points.
+
+    Attributes
+    ----------
+    rho : float
+        ρ = `floor / tree_variance`, the correlation between two trees of one forest. It is NaN if
+        no prediction varies.
+    tree_variance : float
+        An unbiased estimate of σ², the variance of one tree.
+    floor : float
+        An unbiased estimate of ρσ², the variance of a forest with infinitely many trees.
+    rho_se : float
+        The jackknife standard error of `rho`. Standard errors are NaN with only two training sets.
+    tree_variance_se : float
+        The standard error of `tree_variance`.
+    floor_se : float
+        The standard error of `floor`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from jaxtrees import analysis
+    >>> shared, noise = np.random.default_rng(0).normal(size=(2, 500, 20, 100))
+    >>> P = shared[:, :1] + 2 * noise  # Trees share a variance of 1, and each adds 4.
+    >>> parts = analysis.variance_components(P)
+    >>> round(float(parts.floor), 1), round(float(parts.tree_variance), 1)
+    (1.0, 5.0)
+    """
+
     rho: float
-    #: σ², the variance of one tree.
     tree_variance: float
-    #: ρσ², the variance of a forest with infinitely many trees.
     floor: float
     rho_se: float
     tree_variance_se: float
     floor_se: float
 
     def ensemble_variance(self, n_trees: int | AnyArray) -> float | AnyArray:
-        """The variance that the law gives for a forest of this many trees."""
+        """Give the variance of a forest of B trees, ρσ² + (1 - ρ)σ² / B.
+
+        Parameters
+        ----------
+        n_trees : int or ndarray
+            B, the number of trees.
+
+        Returns
+        -------
+        float or ndarray
+            The variance, for each number of trees.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from jaxtrees import analysis
+        >>> shared, noise = np.random.default_rng(0).normal(size=(2, 500, 20, 100))
+        >>> P = shared[:, :1] + 2 * noise  # Trees share a variance of 1, and each adds 4.
+        >>> round(float(analysis.variance_components(P).ensemble_variance(4)), 1)  # 1 + 4 / 4
+        2.0
+        """
         return self.floor + (self.tree_variance - self.floor) / n_trees
 
 
 def variance_components(
     P: Float[AnyArray, "replicates trees points *classes"],
 ) -> VarianceComponents:
-    """Estimate ρ, σ² and the floor from trees grown on independent training sets.
+    """Split the variance of a forest into what more trees remove and what they cannot.
 
-    Args:
-        P: `P[r, b, x]` is the prediction at test point x of tree b on training set r. A last axis
-            may hold class probabilities.
+    At a fixed test point, over training sets and seeds, the mean of B trees has the variance
 
-    ρ is NaN if no prediction varies. The standard errors need three training sets.
+        ρσ² + (1 - ρ)σ² / B
 
-    >>> shared, own = np.random.default_rng(0).normal(size=(2, 500, 20, 100))
-    >>> round(float(variance_components(shared[:, :1] + 2 * own).rho), 1)  # 1 / (1 + 4)
+    where σ² is the variance of one tree, and ρ the correlation between two trees of one forest. The
+    function works under `jit` and `vmap`.
+
+    Parameters
+    ----------
+    P : array of shape (n_sets, n_trees, n_points[, n_classes])
+        `P[r, b, x]` is the prediction at test point x of tree b on training set r: a number, or
+        class probabilities. It needs at least two independent training sets, and two trees.
+
+    Returns
+    -------
+    VarianceComponents
+        ρ, σ² and the floor ρσ², with standard errors.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from jaxtrees import analysis
+    >>> shared, noise = np.random.default_rng(0).normal(size=(2, 500, 20, 100))
+    >>> P = shared[:, :1] + 2 * noise  # Trees share a variance of 1, and each adds 4.
+    >>> round(float(analysis.variance_components(P).rho), 1)  # 1 / (1 + 4)
     0.2
     """
     if not is_traced(P):

@@ -27,9 +27,32 @@ _METHODS = ("histogram", "gaussian", "kde")
 def differential_entropy(
     x: VectorLike, *, method: str = "histogram", bins: int | None = None, base: float = 2
 ) -> float:
-    """h(X) = -∫ f log f. It can be negative, and is -inf for a constant.
+    """Estimate the differential entropy of a continuous variable.
 
-    >>> round(differential_entropy(np.linspace(0, 0.25, 10_000)), 1)
+        h(X) = -∫ f(x) log f(x) dx
+
+    Parameters
+    ----------
+    x : array-like of shape (n_rows,)
+        Numbers, none of them missing or infinite.
+    method : {"histogram", "gaussian", "kde"}, default="histogram"
+        How the density f is estimated: by quantile bins, by a normal, or by a kernel density of
+        Silverman's width.
+    bins : int, default=None
+        The number of bins of x, for "histogram". None chooses it from the size of the data.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+
+    Returns
+    -------
+    float
+        The entropy. It can be negative, and is -inf for a constant.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from jaxtrees import information
+    >>> round(information.differential_entropy(np.linspace(0, 0.25, 10_000)), 1)  # log2(0.25)
     -2.0
     """
     return _entropy(_checked(x, method, bins), method, bins) * per_bit(base)
@@ -44,7 +67,42 @@ def conditional_differential_entropy(
     discrete_target: bool | str = "auto",
     base: float = 2,
 ) -> float:
-    """h(X | Y): the prior-weighted entropy of each class, or h(X) - I for measurements."""
+    """Estimate the differential entropy that is left in x once another variable is known.
+
+        h(X | Y) = Σ p(y) h(X | Y = y)    for classes
+        h(X | Y) = h(X) - I(X; Y)         for a continuous Y
+
+    Parameters
+    ----------
+    x : array-like of shape (n_rows,)
+        Numbers, none of them missing or infinite.
+    given : array-like of shape (n_rows,)
+        Y: class labels or numbers, none of them missing.
+    method : {"histogram", "gaussian", "kde"}, default="histogram"
+        How densities are estimated: by quantile bins, by a normal per class, or by a kernel density
+        per class. For a continuous Y, "gaussian" assumes a joint normal, and the others take its
+        bins for classes.
+    bins : int, default=None
+        The number of bins of x, for "histogram". None chooses it from the size of the data.
+    discrete_target : bool or "auto", default="auto"
+        Whether `given` holds classes. With "auto", text, categories and booleans do. So do numbers
+        with no more values than bins, and whole numbers with at most max(32, n_rows / 10) values.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+
+    Returns
+    -------
+    float
+        The entropy. It can be negative, and is -inf if x is constant in some class.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from jaxtrees import information
+    >>> x = np.linspace(0, 4, 10_000)
+    >>> round(information.conditional_differential_entropy(x, given=x > 2), 1)  # log2(2)
+    1.0
+    """
     values, target = _checked(x, method, bins), code_target(given, discrete_target, "given")
     checks.same_length(x=values, given=target.codes)
     if target.binned:
@@ -66,9 +124,40 @@ def continuous_mutual_information(
     discrete_target: bool | str = "auto",
     base: float = 2,
 ) -> float:
-    """I(X; Y) = h(X) - h(X | Y), where y holds class labels or measurements.
+    """Estimate the mutual information of a continuous variable with classes or with another one.
 
-    For measurements, "gaussian" assumes a joint normal, and the others take y's bins for classes.
+        I(X; Y) = h(X) - h(X | Y)
+
+    Parameters
+    ----------
+    x : array-like of shape (n_rows,)
+        Numbers, none of them missing or infinite.
+    y : array-like of shape (n_rows,)
+        Class labels or numbers, none of them missing.
+    method : {"histogram", "gaussian", "kde"}, default="histogram"
+        How densities are estimated: by quantile bins, by a normal per class, or by a kernel density
+        per class. For a continuous y, "gaussian" assumes a joint normal, and the others take its
+        bins for classes.
+    bins : int, default=None
+        The number of bins of x, for "histogram". None chooses it from the size of the data.
+    discrete_target : bool or "auto", default="auto"
+        Whether y holds classes. With "auto", text, categories and booleans do. So do numbers with
+        no more values than bins, and whole numbers with at most max(32, n_rows / 10) values.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+
+    Returns
+    -------
+    float
+        The mutual information. It is at least 0, and for classes at most their entropy.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from jaxtrees import information
+    >>> x = np.linspace(0, 4, 10_000)
+    >>> round(information.continuous_mutual_information(x, x > 2), 1)
+    1.0
     """
     values, target = _checked(x, method, bins), code_target(y, discrete_target)
     checks.same_length(x=values, y=target.codes)

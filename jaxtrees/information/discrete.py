@@ -1,9 +1,4 @@
-"""Measures of raw labels of any type, with optional weights, in float64.
-
->>> x, y = list("aabbaabb"), [0, 1, 0, 0, 0, 1, 0, 0]
->>> round(mutual_information(x, y), 4), round(conditional_entropy(y, given=x, value="a"), 4)
-(0.3113, 1.0)
-"""
+"""Measures of raw labels of any type, with optional weights, in float64."""
 
 import inspect
 import warnings
@@ -33,19 +28,95 @@ _ALL_VALUES = _AllValues()
 
 
 def entropy(y: VectorLike, *, weights: VectorLike | None = None, base: float = 2) -> float:
-    """H(Y) = -Σ p log p over the labels' frequencies."""
+    """Compute the entropy of labels.
+
+        H(Y) = -Σ p(y) log p(y)
+
+    p(y) is the share of the rows that have the label y. For counts or probabilities, use
+    `tables.entropy`.
+
+    Parameters
+    ----------
+    y : array-like of shape (n_rows,)
+        Labels of any hashable type. Each distinct number is a label, and NaN, None and NaT are one
+        more.
+    weights : array-like of shape (n_rows,), default=None
+        A non-negative weight for each row. None weighs all rows equally.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+
+    Returns
+    -------
+    float
+        The entropy, which is 0 if all labels are equal.
+
+    Examples
+    --------
+    >>> from jaxtrees import information
+    >>> round(information.entropy(["a", "a", "b", "c"]), 4)
+    1.5
+    """
     return _of_counts(tables.entropy, _counts(_encode_sample("y", y), weights), base=base)
 
 
 def gini(y: VectorLike, *, weights: VectorLike | None = None) -> float:
-    """The chance that two rows, drawn with replacement, differ in label."""
+    """Compute the Gini impurity of labels.
+
+        G(Y) = Σ p(y) (1 - p(y))
+
+    Parameters
+    ----------
+    y : array-like of shape (n_rows,)
+        Labels of any hashable type. Each distinct number is a label, and NaN, None and NaT are one
+        more.
+    weights : array-like of shape (n_rows,), default=None
+        A non-negative weight for each row. None weighs all rows equally.
+
+    Returns
+    -------
+    float
+        The chance that two rows, drawn with replacement, differ in label.
+
+    Examples
+    --------
+    >>> from jaxtrees import information
+    >>> round(information.gini(["a", "a", "b", "c"]), 4)
+    0.625
+    """
     return _of_counts(tables.gini, _counts(_encode_sample("y", y), weights))
 
 
 def joint_entropy(
     x: VectorLike, y: VectorLike, *, weights: VectorLike | None = None, base: float = 2
 ) -> float:
-    """H(X, Y)."""
+    """Compute the entropy of the pairs of two variables' labels.
+
+        H(X, Y) = -Σ p(x, y) log p(x, y)
+
+    Parameters
+    ----------
+    x : array-like of shape (n_rows,)
+        Labels of any hashable type. Each distinct number is a label, and NaN, None and NaT are one
+        more.
+    y : array-like of shape (n_rows,)
+        The labels of a second variable, in the same rows.
+    weights : array-like of shape (n_rows,), default=None
+        A non-negative weight for each row. None weighs all rows equally.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+
+    Returns
+    -------
+    float
+        The joint entropy.
+
+    Examples
+    --------
+    >>> from jaxtrees import information
+    >>> x, y = list("aabbaabb"), [0, 1, 0, 0, 0, 1, 0, 0]
+    >>> round(information.joint_entropy(x, y), 4)
+    1.5
+    """
     return _entropies(weights, x=x, y=y).joint.item() * per_bit(base)
 
 
@@ -57,7 +128,39 @@ def conditional_entropy(
     weights: VectorLike | None = None,
     base: float = 2,
 ) -> float:
-    """H(Y | X) averaged over X, or H(Y | X = value). None or NaN asks for the missing rows."""
+    """Compute the entropy that is left in y once another variable is known.
+
+        H(Y | X) = Σ p(x) H(Y | X = x)
+
+    Parameters
+    ----------
+    y : array-like of shape (n_rows,)
+        Labels of any hashable type. Each distinct number is a label, and NaN, None and NaT are one
+        more.
+    given : array-like of shape (n_rows,)
+        The labels of X, in the same rows.
+    value : hashable, optional
+        Use only the rows where `given` has this label, for H(Y | X = value). None or NaN selects
+        the rows where it is missing. By default all labels are averaged over.
+    weights : array-like of shape (n_rows,), default=None
+        A non-negative weight for each row. None weighs all rows equally.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+
+    Returns
+    -------
+    float
+        The conditional entropy, from 0 to the entropy of y in those rows.
+
+    Examples
+    --------
+    >>> from jaxtrees import information
+    >>> x, y = list("aabbaabb"), [0, 1, 0, 0, 0, 1, 0, 0]
+    >>> round(information.conditional_entropy(y, given=x), 4)
+    0.5
+    >>> round(information.conditional_entropy(y, given=x, value="a"), 4)
+    1.0
+    """
     if value is _ALL_VALUES:
         return _entropies(weights, given=given, y=y).remaining.item() * per_bit(base)
     labels, condition = encode("y", y), as_series("given", given)
@@ -72,12 +175,67 @@ def conditional_entropy(
 def mutual_information(
     x: VectorLike, y: VectorLike, *, weights: VectorLike | None = None, base: float = 2
 ) -> float:
-    """I(X; Y) = H(Y) - H(Y | X), by plain counts. Each distinct number is a label of its own."""
+    """Compute the mutual information of two variables' labels, from plain counts.
+
+        I(X; Y) = H(Y) - H(Y | X)
+
+    For a continuous variable, use `continuous_mutual_information`.
+
+    Parameters
+    ----------
+    x : array-like of shape (n_rows,)
+        Labels of any hashable type. Each distinct number is a label, and NaN, None and NaT are one
+        more.
+    y : array-like of shape (n_rows,)
+        The labels of a second variable, in the same rows.
+    weights : array-like of shape (n_rows,), default=None
+        A non-negative weight for each row. None weighs all rows equally.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+
+    Returns
+    -------
+    float
+        The mutual information, from 0 to the smaller of the two entropies.
+
+    Examples
+    --------
+    >>> from jaxtrees import information
+    >>> x, y = list("aabbaabb"), [0, 1, 0, 0, 0, 1, 0, 0]
+    >>> round(information.mutual_information(x, y), 4)
+    0.3113
+    """
     return _entropies(weights, x=x, y=y).shared.item() * per_bit(base)
 
 
 def gain_ratio(x: VectorLike, y: VectorLike, *, weights: VectorLike | None = None) -> float:
-    """I(X; Y) / H(X), and 0 for a constant x."""
+    """Compute the information gain of a split on x, relative to the entropy of x.
+
+        I(X; Y) / H(X)
+
+    The division offsets the advantage of a variable that has many labels.
+
+    Parameters
+    ----------
+    x : array-like of shape (n_rows,)
+        Labels of any hashable type. Each distinct number is a label, and NaN, None and NaT are one
+        more.
+    y : array-like of shape (n_rows,)
+        The labels of a second variable, in the same rows.
+    weights : array-like of shape (n_rows,), default=None
+        A non-negative weight for each row. None weighs all rows equally.
+
+    Returns
+    -------
+    float
+        The ratio, from 0 to 1. It is 0 for a constant x.
+
+    Examples
+    --------
+    >>> from jaxtrees import information
+    >>> round(information.gain_ratio(["a", "b", "c", "d"], [0, 0, 1, 1]), 4)
+    0.5
+    """
     return _entropies(weights, x=x, y=y).gain_ratio.item()
 
 
@@ -89,7 +247,34 @@ def kl_divergence(
     reference_weights: VectorLike | None = None,
     base: float = 2,
 ) -> float:
-    """The divergence of one sample's label frequencies from another's, of any length."""
+    """Compute the Kullback-Leibler divergence of one sample's label frequencies from another's.
+
+        D(p ‖ q) = Σ p log(p / q)
+
+    Parameters
+    ----------
+    x : array-like of shape (n_rows,)
+        The sample whose frequencies are p. Labels may be of any hashable type.
+    reference : array-like of shape (n_reference_rows,)
+        The sample whose frequencies are q. It may have another length.
+    weights : array-like of shape (n_rows,), default=None
+        A non-negative weight for each row of x. None weighs all rows equally.
+    reference_weights : array-like of shape (n_reference_rows,), default=None
+        The same for `reference`.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+
+    Returns
+    -------
+    float
+        The divergence. It is infinite if x has a label that `reference` lacks.
+
+    Examples
+    --------
+    >>> from jaxtrees import information
+    >>> round(information.kl_divergence(["a", "b"], ["a", "b", "c", "c"]), 4)
+    1.0
+    """
     n = len(_encode_sample("x", x).codes)
     both = _encode_together("reference", as_series("x", x), as_series("reference", reference))
     p, q = _counts(both.take(np.s_[:n]), weights), _counts(both.take(np.s_[n:]), reference_weights)

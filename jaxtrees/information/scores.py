@@ -24,12 +24,43 @@ def mutual_info_scores(
     base: float = 2,
     n_jobs: int | None = None,
 ) -> Float[np.ndarray, " features"]:
-    """How much each column of a mixed table tells about y. A missing cell is a value of its own.
+    """Estimate the mutual information of each column of a table with a target.
 
-    Discrete columns give the plain count estimate. Continuous ones are binned, and the bias of
-    that is taken off. docs/information.md says which columns count as which.
+    Discrete columns give the plain count estimate, which grows with the number of levels.
+    Continuous variables are binned, and Miller and Madow's bias is then taken off.
 
-    >>> mutual_info_scores([["a", 7], ["a", 7], ["b", 7], ["b", 7]], [0, 0, 1, 1]).round(4).tolist()
+    Parameters
+    ----------
+    X : array-like or DataFrame of shape (n_rows, n_features)
+        It may mix numbers, text, categories, booleans and dates. A missing cell is a value of its
+        own.
+    y : array-like of shape (n_rows,)
+        Class labels or numbers, none of them missing.
+    discrete_features : "auto", bool or array-like, default="auto"
+        The discrete columns: all, none, or their names, positions or mask. Text is always discrete.
+        With "auto", so are categories, booleans, numbers with no more values than bins, and whole
+        numbers with at most max(32, √n_rows) values.
+    discrete_target : bool or "auto", default="auto"
+        Whether y holds classes. With "auto", text, categories and booleans do. So do numbers with
+        no more values than bins, and whole numbers with at most max(32, n_rows / 10) values.
+    bins : int, default=None
+        The number of quantile bins of a continuous column. None chooses it from the size of the
+        data.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+    n_jobs : int, default=None
+        The number of threads. None uses every core.
+
+    Returns
+    -------
+    ndarray of shape (n_features,)
+        A score of at least 0 for each column.
+
+    Examples
+    --------
+    >>> from jaxtrees import information
+    >>> X = [["a", 7], ["a", 7], ["b", 7], ["b", 7]]
+    >>> information.mutual_info_scores(X, [0, 0, 1, 1]).round(4).tolist()
     [1.0, 0.0]
     """
     unit, features = per_bit(base), Features.of(X, discrete_features, n_jobs)
@@ -47,7 +78,39 @@ def mutual_info_matrix(
     base: float = 2,
     n_jobs: int | None = None,
 ) -> Float[np.ndarray, "features features"]:
-    """The same between all pairs of columns. The diagonal holds their entropies, as binned."""
+    """Estimate the mutual information of every pair of a table's columns.
+
+    Each pair is estimated as in `mutual_info_scores`.
+
+    Parameters
+    ----------
+    X : array-like or DataFrame of shape (n_rows, n_features)
+        It may mix numbers, text, categories, booleans and dates. A missing cell is a value of its
+        own.
+    discrete_features : "auto", bool or array-like, default="auto"
+        The discrete columns: all, none, or their names, positions or mask. Text is always discrete.
+        With "auto", so are categories, booleans, numbers with no more values than bins, and whole
+        numbers with at most max(32, √n_rows) values.
+    bins : int, default=None
+        The number of quantile bins of a continuous column. None chooses it from the size of the
+        data.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+    n_jobs : int, default=None
+        The number of threads. None uses every core.
+
+    Returns
+    -------
+    ndarray of shape (n_features, n_features)
+        A symmetric matrix. Its diagonal holds the columns' entropies, after any binning.
+
+    Examples
+    --------
+    >>> from jaxtrees import information
+    >>> X = [["a", "p"], ["a", "q"], ["b", "r"], ["b", "s"]]
+    >>> information.mutual_info_matrix(X).round(4).tolist()
+    [[1.0, 1.0], [1.0, 2.0]]
+    """
     unit, features = per_bit(base), Features.of(X, discrete_features, n_jobs)
     columns = features.coded(bin_count(len(features), None) if bins is None else bins)
     # Targets are padded to the most levels in their batch of 8, so batch columns of similar levels.

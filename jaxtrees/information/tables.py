@@ -2,9 +2,6 @@
 
 A table need not sum to 1. A joint table is `[..., x, y]`, and leading axes are batches. Results
 have JAX's precision. A bad table raises a ValueError, or gives NaN if it is traced.
-
->>> round(float(mutual_information([[5, 0], [1, 4]])), 4)
-0.61
 """
 
 from collections.abc import Callable
@@ -61,19 +58,81 @@ class Entropies[A: (np.ndarray, Array)](NamedTuple):
 
 @standard_rules()
 def entropy(counts: ArrayLike, *, base: float = 2) -> Batch:
-    """H = -Σ p log p over the last axis."""
+    """Compute the entropy of a distribution.
+
+        H = -Σ p log p
+
+    Parameters
+    ----------
+    counts : array-like of shape (..., n_labels)
+        Counts or probabilities, which need not sum to 1. Leading axes are batches.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+
+    Returns
+    -------
+    jax.Array of shape (...)
+        The entropy of each distribution.
+
+    Examples
+    --------
+    >>> from jaxtrees.information import tables
+    >>> round(float(tables.entropy([2, 1, 1])), 4)
+    1.5
+    """
     return bits(_checked("counts", counts, 1)) * per_bit(base)
 
 
 @standard_rules()
 def gini(counts: ArrayLike) -> Batch:
-    """Σ p (1 - p) over the last axis."""
+    """Compute the Gini impurity of a distribution.
+
+        G = Σ p (1 - p)
+
+    Parameters
+    ----------
+    counts : array-like of shape (..., n_labels)
+        Counts or probabilities, which need not sum to 1. Leading axes are batches.
+
+    Returns
+    -------
+    jax.Array of shape (...)
+        The chance that two draws differ, for each distribution.
+
+    Examples
+    --------
+    >>> from jaxtrees.information import tables
+    >>> round(float(tables.gini([2, 1, 1])), 4)
+    0.625
+    """
     return impurity.gini(proportions(_checked("counts", counts, 1)))
 
 
 @standard_rules()
 def joint_entropy(joint: ArrayLike, *, base: float = 2) -> Batch:
-    """H(X, Y)."""
+    """Compute the entropy of a joint distribution.
+
+        H(X, Y) = -Σ p(x, y) log p(x, y)
+
+    Parameters
+    ----------
+    joint : array-like of shape (..., n_x, n_y)
+        Counts or probabilities, with a row for each value of X and a column for each value of Y.
+        They need not sum to 1. Leading axes are batches.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+
+    Returns
+    -------
+    jax.Array of shape (...)
+        The entropy of each table.
+
+    Examples
+    --------
+    >>> from jaxtrees.information import tables
+    >>> round(float(tables.joint_entropy([[2, 2], [4, 0]])), 4)
+    1.5
+    """
     return entropies(_checked("joint", joint, 2)).joint * per_bit(base)
 
 
@@ -81,7 +140,33 @@ def joint_entropy(joint: ArrayLike, *, base: float = 2) -> Batch:
 def conditional_entropy(
     joint: ArrayLike, *, value: int | Array | None = None, base: float = 2
 ) -> Batch:
-    """H(Y | X), or H(Y | X = value) for the index of one row."""
+    """Compute the entropy that is left in Y once X is known.
+
+        H(Y | X) = Σ p(x) H(Y | X = x)
+
+    Parameters
+    ----------
+    joint : array-like of shape (..., n_x, n_y)
+        Counts or probabilities, with a row for each value of X and a column for each value of Y.
+        They need not sum to 1. Leading axes are batches.
+    value : int, default=None
+        The index of one row, for H(Y | X = value). None averages over the rows.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+
+    Returns
+    -------
+    jax.Array of shape (...)
+        The conditional entropy of each table.
+
+    Examples
+    --------
+    >>> from jaxtrees.information import tables
+    >>> round(float(tables.conditional_entropy([[2, 2], [4, 0]])), 4)
+    0.5
+    >>> round(float(tables.conditional_entropy([[2, 2], [4, 0]], value=0)), 4)
+    1.0
+    """
     table = _checked("joint", joint, 2)
     if value is None:
         return entropies(table).remaining * per_bit(base)
@@ -93,25 +178,110 @@ def conditional_entropy(
 
 @standard_rules()
 def conditional_gini(joint: ArrayLike) -> Batch:
-    """The Gini impurity of Y that is left after a split on X."""
+    """Compute the Gini impurity of Y that is left after a split on X.
+
+        G(Y | X) = Σ p(x) G(Y | X = x)
+
+    Parameters
+    ----------
+    joint : array-like of shape (..., n_x, n_y)
+        Counts or probabilities, with a row for each value of X and a column for each value of Y.
+        They need not sum to 1. Leading axes are batches.
+
+    Returns
+    -------
+    jax.Array of shape (...)
+        The remaining impurity of each table.
+
+    Examples
+    --------
+    >>> from jaxtrees.information import tables
+    >>> round(float(tables.conditional_gini([[2, 2], [4, 0]])), 4)
+    0.25
+    """
     return after_split(impurity.gini, _checked("joint", joint, 2))
 
 
 @standard_rules()
 def mutual_information(joint: ArrayLike, *, base: float = 2) -> Batch:
-    """I(X; Y) = H(Y) - H(Y | X), the information gain of a split on X."""
+    """Compute the mutual information of X and Y, which is the gain of a split on X.
+
+        I(X; Y) = H(Y) - H(Y | X)
+
+    Parameters
+    ----------
+    joint : array-like of shape (..., n_x, n_y)
+        Counts or probabilities, with a row for each value of X and a column for each value of Y.
+        They need not sum to 1. Leading axes are batches.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+
+    Returns
+    -------
+    jax.Array of shape (...)
+        The mutual information of each table, from 0 to the smaller of H(X) and H(Y).
+
+    Examples
+    --------
+    >>> from jaxtrees.information import tables
+    >>> round(float(tables.mutual_information([[2, 2], [4, 0]])), 4)
+    0.3113
+    """
     return entropies(_checked("joint", joint, 2)).shared * per_bit(base)
 
 
 @standard_rules()
 def gain_ratio(joint: ArrayLike) -> Batch:
-    """I(X; Y) / H(X), and 0 for a constant X."""
+    """Compute the information gain of a split on X, relative to the entropy of X.
+
+        I(X; Y) / H(X)
+
+    Parameters
+    ----------
+    joint : array-like of shape (..., n_x, n_y)
+        Counts or probabilities, with a row for each value of X and a column for each value of Y.
+        They need not sum to 1. Leading axes are batches.
+
+    Returns
+    -------
+    jax.Array of shape (...)
+        The ratio of each table, from 0 to 1. It is 0 for a constant X.
+
+    Examples
+    --------
+    >>> from jaxtrees.information import tables
+    >>> round(float(tables.gain_ratio([[1, 0], [1, 0], [0, 1], [0, 1]])), 4)
+    0.5
+    """
     return entropies(_checked("joint", joint, 2)).gain_ratio
 
 
 @standard_rules()
 def kl_divergence(p: ArrayLike, q: ArrayLike, *, base: float = 2) -> Batch:
-    """D(p ‖ q) = Σ p log(p / q) over the last axis. It is infinite if q rules out what p allows."""
+    """Compute the Kullback-Leibler divergence of one distribution from another.
+
+        D(p ‖ q) = Σ p log(p / q)
+
+    Parameters
+    ----------
+    p : array-like of shape (..., n_labels)
+        Counts or probabilities, which need not sum to 1. Leading axes are batches.
+    q : array-like of shape (..., n_labels)
+        The reference distribution, in the same form. Its batches broadcast with those of p.
+    base : float, default=2
+        The base of the logarithm: 2 gives bits, and `math.e` nats.
+
+    Returns
+    -------
+    jax.Array of shape (...)
+        The divergence. It is infinite if q is 0 where p is not.
+
+    Examples
+    --------
+    >>> from jaxtrees.information import tables
+    >>> round(float(tables.kl_divergence([1, 1, 0], [1, 1, 2])), 4)
+    1.0
+    """
     p, q = proportions(_checked("p", p, 1)), proportions(_checked("q", q, 1))
     if p.shape[-1] != q.shape[-1]:
         raise ValueError(f"p and q must have the same length, not {p.shape[-1]} and {q.shape[-1]}.")

@@ -26,15 +26,36 @@ _MOST_CELLS = 2**26
 
 
 class ThresholdGains(NamedTuple):
-    """One entry per candidate `x <= threshold`, in order of feature and then of threshold."""
+    """The result of `threshold_gains`.
+
+    Each array has one entry per split `x <= threshold`, in order of feature and then of threshold.
+
+    Attributes
+    ----------
+    feature : ndarray of shape (n_splits,)
+        The column's position.
+    threshold : ndarray of shape (n_splits,)
+        Midway between two neighbouring values. Infinity parts the missing rows from all others.
+    gain : ndarray of shape (n_splits,)
+        The fall in impurity.
+    boundary : ndarray of shape (n_splits,)
+        Whether the label changes here: false only if both neighbouring values hold the same single
+        class.
+    missing_left : ndarray of shape (n_splits,)
+        Whether missing rows go left. They join the side on which they gain more.
+
+    Examples
+    --------
+    >>> from jaxtrees import information
+    >>> found = information.threshold_gains([1, 2, 3, 4, 5, 6], list("FFFPFP"))
+    >>> found.threshold[found.boundary].tolist()
+    [3.5, 4.5, 5.5]
+    """
 
     feature: Int[np.ndarray, " candidates"]
-    #: Midway between two neighbouring values. Infinity parts the missing rows from all others.
     threshold: Float[np.ndarray, " candidates"]
     gain: Float[np.ndarray, " candidates"]
-    #: Whether the label changes here: false only if both neighbours hold the same single class.
     boundary: Bool[np.ndarray, " candidates"]
-    #: Missing rows join the side on which they gain more. This says whether that is the left.
     missing_left: Bool[np.ndarray, " candidates"]
 
 
@@ -47,11 +68,38 @@ def threshold_gains(
     base: float = 2,
     n_jobs: int | None = None,
 ) -> ThresholdGains:
-    """How far each split of each numeric column lowers the impurity of the classes y.
+    """Compute how far each split of each numeric column lowers the impurity of the classes.
 
-    >>> found = threshold_gains([1, 2, 3, 4, 5, 6], list("FFFPFP"))
-    >>> found.threshold[found.boundary].tolist(), found.gain[found.boundary].round(4).tolist()
-    ([3.5, 4.5, 5.5], [0.4591, 0.0441, 0.3167])
+        gain = impurity(all rows) - Σ (a side's share of the weight) × impurity(that side)
+
+    Parameters
+    ----------
+    X : array-like or DataFrame of shape (n_rows[, n_features])
+        Numbers, which may be missing. Dates and durations count in microseconds.
+    y : array-like of shape (n_rows,)
+        Class labels. Rows times classes may be 2²⁶ at most.
+    weights : array-like of shape (n_rows,), default=None
+        A non-negative weight for each row. None weighs all rows equally.
+    criterion : {"entropy", "gini"}, default="entropy"
+        The measure of impurity.
+    base : float, default=2
+        The base of the logarithm, for "entropy": 2 gives bits, and `math.e` nats.
+    n_jobs : int, default=None
+        The number of threads. None uses every core.
+
+    Returns
+    -------
+    ThresholdGains
+        The feature, threshold and gain of every split.
+
+    Examples
+    --------
+    >>> from jaxtrees import information
+    >>> found = information.threshold_gains([1, 2, 3, 4, 5, 6], list("FFFPFP"))
+    >>> found.threshold.tolist()
+    [1.5, 2.5, 3.5, 4.5, 5.5]
+    >>> found.gain.round(4).tolist()
+    [0.1092, 0.2516, 0.4591, 0.0441, 0.3167]
     """
     one_of("criterion", criterion, _CRITERIA)
     unit = per_bit(base) if criterion == "entropy" else 1
