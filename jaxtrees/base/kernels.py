@@ -21,6 +21,15 @@ from jaxtrees.base.context import wide_types
 from jaxtrees.base.runtime import default_device, map_threads
 from jaxtrees.base.store import Program
 
+#: XLA's option that lists the passes to skip. It ignores a name that it does not know.
+SKIP_PASSES = "xla_disable_hlo_passes"
+#: XLA's options on a CPU. Each kernel fills in the passes that it skips.
+CPU_OPTIONS: dict[str, int | str] = {
+    "xla_cpu_prefer_vector_width": 512,
+    SKIP_PASSES: "",
+    # Keep YNNPACK out. It sums only large arrays, and rounds them unlike XLA's own code.
+    "xla_cpu_experimental_ynn_fusion_type": "",
+}
 #: XLA's pass that spreads a loop over threads. With a kernel on every core, they only contend.
 THREADING = "cpu-parallel-task-assigner"
 #: Its pass that merges a whole `while_loop` into one kernel, where reductions do not vectorise.
@@ -128,10 +137,7 @@ class Kernel[**P, R]:
         lowered, results = self._lower(signature, leaves)
         options: dict[str, Any] = {}
         if device.platform == "cpu":
-            options["xla_cpu_prefer_vector_width"] = 512
-            options["xla_disable_hlo_passes"] = ",".join(self._without)
-            # This library would take over the sums of large arrays only, and round them otherwise.
-            options["xla_cpu_experimental_ynn_fusion_type"] = ""
+            options = CPU_OPTIONS | {SKIP_PASSES: ",".join(self._without)}
         code = lowered.as_text()
         whole = f"{signature.types} {_arguments_read(lowered)} {results} {code}"
         by_code = identity.key_of_code(whole, options, device)
@@ -143,8 +149,7 @@ class Kernel[**P, R]:
         if keys:
             # An executable from JAX's own disk cache is saved without its code (jax 0.12). Naming
             # a pass that does not exist changes nothing, except that such a cache cannot match.
-            passes = options.get("xla_disable_hlo_passes", "")
-            options["xla_disable_hlo_passes"] = f"{passes},{uuid.uuid4().hex}"
+            options[SKIP_PASSES] = f"{options.get(SKIP_PASSES, '')},{uuid.uuid4().hex}"
         jax.monitoring.record_event(COMPILING, kernel=self._function.__name__)
         program = Program(_compile(lowered, options), results, code.count("\n") + _LEAST_SIZE)
         store.save(keys, program)
