@@ -61,7 +61,7 @@ def test_nested_vmap_over_data_keys_and_depth():
 
 
 def test_vmap_widens_the_pool_rather_than_batching_the_loops(monkeypatch):
-    shapes, grow = [], pooled.grow
+    shapes, grow = [], vmap_rule.grow
     monkeypatch.setattr(
         vmap_rule, "grow", lambda t, w, *a: shapes.append(w.shape) or grow(t, w, *a)
     )
@@ -86,7 +86,7 @@ def test_the_estimator_grows_the_same_forest(rng):
     estimator = RandomForestClassifier(6, random_state=7).fit(X, labels)
     many = rng.normal(size=(5000, 4)).astype(np.float32)
     np.testing.assert_allclose(predict(forest, many), estimator.predict_proba(many), atol=1e-6)
-    assert predict_trees(forest, X).shape == (6, 30, 2)
+    np.testing.assert_allclose(predict_trees(forest, X), estimator.predict_trees(X), atol=1e-6)
 
 
 def test_plug_ins_run_under_jit_with_a_raw_key():
