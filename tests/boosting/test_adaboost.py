@@ -71,10 +71,15 @@ def test_it_stops_at_a_perfect_tree_and_at_chance():
     assert chance.predict_proba([[0, 0]]).tolist() == [[0.5, 0.5]]
 
 
-def test_conflicting_duplicates_at_a_high_rate_stay_finite(rng):
+def test_conflicting_duplicates_at_a_high_rate_keep_valid_weights(rng):
     X, y = np.repeat(rng.normal(size=(30, 2)), 2, 0), rng.integers(0, 2, 60)
     model = AdaBoostClassifier(n_estimators=300, learning_rate=4).fit(X, y)
     assert np.isfinite([*model.alphas_, *model.predict_proba(X).flat]).all()
+    np.testing.assert_allclose(model.predict_proba(X).sum(1), 1)
+    weights = np.array(list(model.staged_sample_weights(X, y)))
+    np.testing.assert_allclose(weights.sum(1), 1)
+    wrong = [tree.predict(X) != y for tree in model.estimators_]
+    np.testing.assert_allclose(model.estimator_errors_, (weights * wrong).sum(1), atol=1e-12)
 
 
 def test_the_function_maps_over_learning_rates(rng):

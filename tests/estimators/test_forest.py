@@ -49,7 +49,8 @@ def test_predictions_equal_a_naive_walk_at_any_batch_size(rng):
         np.testing.assert_array_equal(
             forest.predict_proba(many[:n]), forest.predict_proba(many)[:n]
         )
-    assert forest.apply(many[:20]).shape == (20, 300)
+    leaves = zip(forest.estimators_, forest.apply(many[:20]).T, strict=True)
+    np.testing.assert_allclose([tree.tree_.value[leaf] for tree, leaf in leaves], expected)
 
 
 def test_a_seed_gives_the_same_bits_and_pickle_keeps_them():

@@ -173,7 +173,9 @@ def test_names_that_are_not_text_are_checked(names, model, rng, tmp_path):
     jaxtrees.save(model.fit(X, X.iloc[:, 0] > 0), tmp_path / "model")
     loaded = jaxtrees.load(tmp_path / "model")
     use = getattr(loaded, "predict", None) or loaded.transform
-    np.testing.assert_array_equal(use(X), use(X.to_numpy()))
+    expected = X.iloc[:, 0] > 0 if hasattr(loaded, "predict") else X.iloc[:, :1]
+    np.testing.assert_array_equal(use(X), expected)
+    np.testing.assert_array_equal(use(X.to_numpy()), expected)
     with pytest.raises(ValueError, match="feature names should match"):
         use(X.iloc[:, ::-1])
 

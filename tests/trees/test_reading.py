@@ -107,6 +107,7 @@ def test_the_boundary_shows_the_models_regions(rng):
     ax.figure.canvas.draw()
     regions = ax.collections[0].get_array()
     assert (set(regions[0]), set(regions[-1])) == ({1}, {0})
-    assert len(ax.get_legend().get_texts()) == 2
+    labels = [text.get_text().strip().replace("\\$", "$") for text in ax.get_legend().get_texts()]
+    assert labels == ["$up^$", "_down"]
     assert ax.get_legend().get_window_extent().x0 > ax.get_window_extent().x1
     plt.close(ax.figure)
