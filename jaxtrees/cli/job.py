@@ -72,7 +72,7 @@ class Job:
         parts = (self.data, self.study)
         return [part.location for part in parts if isinstance(part, File | PredictStudy)]
 
-    def device(self) -> Any:
+    def device(self) -> jax.Device:
         """Looked up on demand, since a cluster's login node may lack the GPU that its jobs get."""
         name = self.config["device"]
         try:
@@ -127,13 +127,13 @@ def forget_inputs() -> None:
         cached.cache_clear()
 
 
-def _is_import_path(value: Any) -> bool:
+def _is_import_path(value: object) -> bool:
     """Whether a value is like `mine.loss`, unlike `gini` or `0.1`."""
     parts = value.replace(":", ".").split(".") if isinstance(value, str) else []
     return len(parts) > 1 and all(part.isidentifier() for part in parts)
 
 
-def _targets(node: Any) -> Iterator[str]:
+def _targets(node: object) -> Iterator[str]:
     """Every name that a config imports."""
     items = node.items() if isinstance(node, dict) else ()
     for key, value in enumerate(node) if isinstance(node, list) else items:

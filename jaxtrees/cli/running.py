@@ -7,7 +7,6 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import jax
 import pandas as pd
@@ -98,7 +97,7 @@ def announcing_compilation(text: str) -> Iterator[None]:
     """Say this once, as soon as a kernel has to be compiled."""
     unsaid = [text]
 
-    def listen(event: str, **_: Any) -> None:
+    def listen(event: str, **_: object) -> None:
         if event == COMPILING:
             with suppress(IndexError):
                 _say(unsaid.pop())

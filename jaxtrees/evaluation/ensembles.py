@@ -1,9 +1,11 @@
 """Fit a model to every training set of many rounds, and summarise it at the test points."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +13,14 @@ from jaxtrees.base.arguments import as_int
 from jaxtrees.base.runtime import bucket, device_threads, map_threads, platform, thread_count
 from jaxtrees.batching.grower import Grower
 from jaxtrees.batching.predictor import Predictor
+from jaxtrees.datasets import Data
 from jaxtrees.engine.settings import ResolvedSettings
 from jaxtrees.estimators.forest import BaseForest
 from jaxtrees.evaluation.external_ensembles import ExternalEnsembles
 from jaxtrees.evaluation.fitting import grows_together
-from jaxtrees.evaluation.models import Estimator
-from jaxtrees.evaluation.replicates import Points, Source
+from jaxtrees.evaluation.models import Estimator, Model
+from jaxtrees.evaluation.replicates import Points, Source, replicates_of
+from jaxtrees.evaluation.study import Study
 from jaxtrees.evaluation.summaries import Counts, Summary, summarise, tree_counts
 
 
@@ -106,3 +110,21 @@ def ensembles_of(estimator: Estimator, source: Source) -> Ensembles:
     return TreeEnsembles(
         source, resolved, counts, estimator.votes_hard(), thread_count(estimator.n_jobs)
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplicateStudy(Study):
+    """A study that compares a model's predictions across independent training sets."""
+
+    def check(self, data: Data, model: Model) -> dict[str, Any]:
+        return model.build(
+            self._ensembles(data, model, 0).source.n_classes is not None
+        ).get_params()
+
+    def _ensembles(self, data: Data, model: Model, seed: int) -> Ensembles:
+        source = replicates_of(data, self._fewest_replicates(), seed)
+        return ensembles_of(model.build(source.n_classes is not None), source)
+
+    @abstractmethod
+    def _fewest_replicates(self) -> int:
+        """Check the study's keys. Return the fewest training sets behind any of its numbers."""

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any
 
 import pandas as pd
 import sklearn
 from sklearn.utils import get_tags
 
+from jaxtrees.base.types import TableLike
 from jaxtrees.estimators.base import TableModel
 from jaxtrees.evaluation.checks import check_keys
-from jaxtrees.evaluation.models import DEFAULT, Model
+from jaxtrees.evaluation.models import DEFAULT, Estimator, Model
 
 #: With "Classifier" or "Regressor" appended, each is a class.
 PEERS = {"xgboost": "xgboost.XGB", "lightgbm": "lightgbm.LGBM"}
@@ -31,7 +31,9 @@ def resolve(model: Model, classify: bool) -> Model:
     return replace(model, params=model.params | {"_target_": target})
 
 
-def prepare(estimator: Any, train: pd.DataFrame, test: pd.DataFrame) -> tuple[Any, Any]:
+def prepare(
+    estimator: Estimator, train: pd.DataFrame, test: pd.DataFrame
+) -> tuple[TableLike, TableLike]:
     """Both tables as the estimator takes them best. Only `train` decides how."""
     if isinstance(estimator, TableModel):
         return train, test
@@ -61,7 +63,7 @@ def prepare(estimator: Any, train: pd.DataFrame, test: pd.DataFrame) -> tuple[An
     return encoder.fit_transform(train.astype(float)), encoder.transform(test.astype(float))
 
 
-def _most_levels(estimator: Any) -> int:
+def _most_levels(estimator: Estimator) -> int:
     """How many levels of a pandas category the estimator can split on; 0 if it takes none."""
     params = estimator.get_params()
     if params.get("enable_categorical") or type(estimator).__module__.startswith("lightgbm"):

@@ -1,9 +1,10 @@
 """Training rows with held-out rows to score them on, from any kind of data."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Int
+from numpy.typing import ArrayLike
 
 from jaxtrees.datasets import Data, Generated, Labelled
 from jaxtrees.datasets.streams import Stream
@@ -21,7 +22,7 @@ class Folds(NamedTuple):
     #: Test rows over training rows if the folds share rows, and otherwise 0.
     overlap: float = 0.0
 
-    def estimate(self, values: Any) -> Estimate:
+    def estimate(self, values: ArrayLike) -> Estimate:
         """The mean of one value per fold, with an error bar that allows for their overlap."""
         return Estimate(np.asarray(values, float), self.overlap)
 

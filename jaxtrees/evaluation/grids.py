@@ -10,7 +10,7 @@ from jaxtrees.evaluation.models import FAMILIES
 
 
 def settings_of(
-    grid: Any, model: str, parameters: list[str], budget: int, seed: int
+    grid: object, model: str, parameters: list[str], budget: int, seed: int
 ) -> list[dict[str, Any]]:
     """The whole grid, or a random sample of it if it exceeds the budget. No grid gives `[{}]`.
 

@@ -1,5 +1,6 @@
 """A model by name, which becomes a classifier or a regressor once the data is known."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pkgutil import resolve_name
@@ -11,8 +12,9 @@ import jaxtrees
 
 #: Any object with scikit-learn's interface, whose methods depend on its class and parameters.
 type Estimator = Any
-#: The classifier and the regressor of each name.
-FAMILIES: dict[str, tuple[Any, Any]] = {
+#: How to make a classifier, and a regressor if there is one.
+type Family = tuple[Callable[[], Estimator], Callable[[], Estimator] | None]
+FAMILIES: dict[str, Family] = {
     "tree": (jaxtrees.DecisionTreeClassifier, jaxtrees.DecisionTreeRegressor),
     "id3": (jaxtrees.ID3Classifier, None),
     "c45": (jaxtrees.C45Classifier, None),
@@ -52,7 +54,7 @@ class Model:
                 raise ValueError(f"model._target_: {error}") from error
         else:
             kind = self._family()[not classify]
-            estimator = kind and kind().set_params(**given)
+            estimator = None if kind is None else kind().set_params(**given)
         if estimator is None or is_classifier(estimator) != classify:
             task = "classification" if classify else "regression"
             raise ValueError(
@@ -60,7 +62,7 @@ class Model:
             )
         return estimator
 
-    def _family(self) -> tuple[Any, Any]:
+    def _family(self) -> Family:
         if self.name not in FAMILIES:
             raise ValueError(f"model.name must be one of {list(FAMILIES)}, not {self.name!r}.")
         return FAMILIES[self.name]

@@ -44,6 +44,17 @@ class Results(NamedTuple):
         """Each job's last row. Of a curve over tree counts, that is the whole forest's."""
         return self.table.groupby(level=0).tail(1)
 
+    def deciding_keys(self, without: tuple[str, ...] = ()) -> dict[str, int]:
+        """The swept keys that tell jobs apart, each with its number of values.
+
+        One that only follows others is left out, as `bootstrap` follows forests and extra trees.
+        """
+        values, counts, apart = self.last_rows[self.swept].map(repr), dict[str, int](), 1
+        for key in (key for key in self.swept if key not in without):
+            if (now := len(values[[*counts, key]].drop_duplicates())) > apart:
+                counts[key], apart = values[key].nunique(), now
+        return counts
+
     def is_quantity(self, key: str) -> bool:
         """Whether a key's values are numbers in one unit, and so can make an axis."""
         values = self.table[key]

@@ -10,6 +10,8 @@ from jaxtyping import Int
 
 from jaxtrees.evaluation.folds import Rows
 
+Kind = Literal["shuffled", "grouped", "time"]
+
 
 class Split(NamedTuple):
     """Positions in one table."""
@@ -22,7 +24,7 @@ class Split(NamedTuple):
 class Splitter:
     """Splits any rows of one table. Rows with the same `unit` always stay together."""
 
-    kind: Literal["shuffled", "grouped", "time"]
+    kind: Kind
     #: Each row's group, or the rank of its time; in a shuffled table, its own position.
     unit: Int[np.ndarray, " all"]
     #: Each row's class, or None in regression.

@@ -53,8 +53,10 @@ class Overview(NamedTuple):
     rows: pd.DataFrame
     #: Each column with its heading.
     columns: dict[str, str]
-    #: The columns that say which job a row is of. None takes the swept keys.
-    keys: list[str] | None = None
+    #: How many of those columns name a row, and so are repeated if the table must be continued.
+    names: int = 0
+    #: Whether the swept keys go before them.
+    swept: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -98,5 +98,5 @@ def _section(products: Products, name: str, records: list[Record]) -> Section:
     }
     rows = results.table.drop(columns=list(fixed)).assign(**typed)
     title = f"{name}: {data_caption(results.table)}"
-    overview = as_text(study.overview(results), results.swept)
+    overview = as_text(study.overview(results), results)
     return Section(title, overview, figures, tables, rows, scope(results, records))

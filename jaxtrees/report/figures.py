@@ -15,6 +15,7 @@ from jaxtrees.report.points import points_of
 from jaxtrees.report.sweeps import DATA_KEYS, with_roles
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 #: The most panels side by side, and the most rows of them before another figure begins.
@@ -78,7 +79,7 @@ def _figure(
     if plot.kind in _PER_NAME:
         height = 1 + _PER_NAME[plot.kind] * max(rows["x"].nunique() for rows in panels)
     figure = mpl_figure.Figure((width, 1 + height * down))
-    first_of_axis = {}
+    first_of_axis: dict[str | None, Axes] = {}
     for place, rows in enumerate(panels):
         title, axis = rows["panel"].iloc[0], rows["axis"].iloc[0]
         axes = figure.add_subplot(down, across, place + 1, sharey=first_of_axis.get(axis))
@@ -102,7 +103,7 @@ def _add_legend(figure: Figure, points: pd.DataFrame, key: Key) -> None:
             entries[_text(plot.series, name)] = "o-", {"color": key.colour[name]}
         if (points.groupby("axis")["measure"].nunique() > 1).any():
             entries |= {m: (key.format[m], {"color": "0.3"}) for m in points["measure"].unique()}
-        entries |= {name: ("", {"color": "0.3", **key.source(name)}) for name in key.marker}
+        entries |= {name: (" ", {"color": "0.3", **key.source(name)}) for name in key.marker}
     for name, (form, style) in entries.items():
         axes.plot([], [], form, label=name, **style)
     handles, names = axes.get_legend_handles_labels()

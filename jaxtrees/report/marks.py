@@ -25,7 +25,7 @@ class Key:
     """How each series, measure and outside source looks in all the panels of a plot."""
 
     plot: Plot
-    colour: dict[object, object]
+    colour: dict[object, str]
     format: dict[str, str]
     marker: dict[str, str]
 
@@ -45,7 +45,7 @@ class Key:
         return rows["series"].map(dict(zip(self.colour, shifts, strict=True)))
 
     def source(self, name: str) -> Style:
-        return {"marker": self.marker[name], "ls": "", "mfc": "none", "ms": 7}
+        return {"marker": self.marker[name], "mfc": "none", "ms": 7}
 
     @property
     def x_label(self) -> str:
@@ -64,11 +64,11 @@ def lines(axes: Axes, points: pd.DataFrame, key: Key) -> None:
     ):
         form, colour = key.format[measure] if numeric else "o", key.colour[name]
         if source:
-            axes.plot(rows["at"], rows["value"], color=colour, **key.source(source))
+            axes.plot(rows["at"], rows["value"], " ", color=colour, **key.source(source))
         else:
             bars = rows["margin"] if "o" in form else None
             axes.errorbar(rows["at"], rows["value"], bars, fmt=form, color=colour)
-    axes.set(xlabel=key.x_label, ylabel=points["axis"].iloc[0])
+    axes.set(xlabel=key.x_label, ylabel=textwrap.fill(points["axis"].iloc[0], 34))
     first = points.loc[points["measure"] == next(iter(key.format)), "value"]
     if "y" in key.plot.log and (first > 0).all():
         _logarithmic(axes, "y")

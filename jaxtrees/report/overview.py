@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from jaxtrees.evaluation.results import short
+from jaxtrees.evaluation.results import Results, short
 from jaxtrees.evaluation.study import Overview
 
 #: A number with any error bar, or nothing. A column of these is never wrapped.
@@ -32,15 +32,15 @@ def cell_text(value: object, error: float = np.nan) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(float(value)) < 1e9 else f"{value:.4g}"
 
 
-def as_text(overview: Overview, swept: list[str]) -> pd.DataFrame:
-    """The columns under their headings, indexed by the keys as they were typed, if any."""
-    rows, keys = overview.rows, swept if overview.keys is None else overview.keys
-    shown = {}
+def as_text(overview: Overview, results: Results) -> pd.DataFrame:
+    """The columns under their headings. Those that name a row, swept keys first, are the index."""
+    rows, keys = overview.rows, list(results.deciding_keys()) if overview.swept else []
+    columns = [pd.Index([str(value) for value in rows[key]], name=short(key)) for key in keys]
     for column, heading in overview.columns.items():
         errors = rows.get(f"{column}_se", [np.nan] * len(rows))
-        shown[heading] = list(map(cell_text, rows[column], errors, strict=True))
-    typed = [pd.Index([str(value) for value in rows[key]], name=short(key)) for key in keys]
-    return pd.DataFrame(shown, typed or None)
+        columns.append(pd.Index(map(cell_text, rows[column], errors, strict=True), name=heading))
+    names = len(keys) + overview.names
+    return pd.DataFrame({c.name: list(c) for c in columns[names:]}, columns[:names] or None)
 
 
 def flattened(table: pd.DataFrame) -> pd.DataFrame:

@@ -32,9 +32,9 @@ STYLE: Any = {
 }
 
 
-def colours(count: int) -> list[Any]:
+def colours(count: int) -> list[str]:
     """An ordered palette that survives grey printing and colour blindness."""
-    return list(mpl.colormaps["viridis"](np.linspace(0.05, 0.85, count)))
+    return [mpl.colors.to_hex(c) for c in mpl.colormaps["viridis"](np.linspace(0.05, 0.85, count))]
 
 
 def clipped(name: str, width: int = 32) -> str:

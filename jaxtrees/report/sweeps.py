@@ -16,10 +16,8 @@ def with_roles(plot: Plot, results: Results) -> tuple[Plot, pd.DataFrame]:
     table = results.table if plot.table is None else plot.table
     if plot.sweep == "none" or table.empty:
         return plot, table
-    jobs = table.groupby(level=0).head(1)
-    counts = _deciding_keys(
-        jobs, [k for k in results.swept if k != "seed" or plot.sweep == "panels"]
-    )
+    jobs = results.last_rows
+    counts = results.deciding_keys(without=() if plot.sweep == "panels" else ("seed",))
     free = sorted((key for key in counts if key not in DATA_KEYS), key=counts.__getitem__)
 
     def names(keys: list[str]) -> pd.Index:
@@ -42,16 +40,6 @@ def with_roles(plot: Plot, results: Results) -> tuple[Plot, pd.DataFrame]:
             ]
         plot, table = replace(plot, panels="panel"), table.assign(panel=titles)
     return plot, table
-
-
-def _deciding_keys(jobs: pd.DataFrame, swept: list[str]) -> dict[str, int]:
-    """Each key's number of values, without keys that only follow others, as `bootstrap` does a
-    sweep over forests and extra trees."""
-    values, counts, apart = jobs[swept].map(repr), dict[str, int](), 1
-    for key in swept:
-        if (now := len(values[[*counts, key]].drop_duplicates())) > apart:
-            counts[key], apart = values[key].nunique(), now
-    return counts
 
 
 def _along(

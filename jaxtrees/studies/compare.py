@@ -23,7 +23,7 @@ from jaxtrees.evaluation.models import Estimator, Model
 from jaxtrees.evaluation.pairing import PAIRED_COLUMNS, differences, mean_ranks, named, over_folds
 from jaxtrees.evaluation.plots import Plot
 from jaxtrees.evaluation.results import Results
-from jaxtrees.evaluation.splits import Split, Splitter
+from jaxtrees.evaluation.splits import Kind, Split, Splitter
 from jaxtrees.evaluation.study import Findings, Overview, Progress, Study, quiet
 from jaxtrees.evaluation.timing import Stopwatch
 from jaxtrees.studies.predict import PREDICTIONS_FILE
@@ -146,7 +146,7 @@ class CompareStudy(Study):
             line |= {"test set": test["score"].mean()} if len(test) else {}
             lines.append(line | {f"{t}, s": f"{rows[f'{t}_seconds'].sum():.2f}" for t in times})
         summed = pd.DataFrame(lines)
-        return Overview(summed, {name: name for name in summed.columns[2:]}, ["data", "model"])
+        return Overview(summed, {name: name for name in summed}, names=2, swept=False)
 
     @classmethod
     def plots(cls, results: Results) -> Iterator[Plot]:
@@ -171,8 +171,7 @@ class CompareStudy(Study):
         pairs = differences(table).groupby("problem", sort=False).head(_MOST_PAIRS)
         yield Plot(
             name="compare_differences",
-            caption="How far two models' scores differ on the same folds. A bar that crosses 0 "
-            "leaves their order open.",
+            caption="How two models differ on the same folds. A bar across 0 decides nothing.",
             kind="intervals",
             x="pair",
             y={"difference": "difference"},
@@ -243,7 +242,7 @@ class CompareStudy(Study):
             else:
                 table = data.table
             unit = np.arange(len(table.y))
-        kind: Any = "shuffled" if column is None else "time" if self.groups is None else "grouped"
+        kind: Kind = "shuffled" if column is None else "time" if self.groups is None else "grouped"
         return table, Splitter(kind, unit, None if table.classes is None else table.y, seed)
 
     def _fresh_fold(self, data: Generated) -> int:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,20 +10,20 @@ from jaxtrees.analysis import decomposition
 from jaxtrees.analysis.decomposition import LOSSES, Decomposition
 from jaxtrees.base.arguments import as_int
 from jaxtrees.datasets import Data
-from jaxtrees.evaluation.ensembles import Ensembles, ensembles_of
+from jaxtrees.evaluation.ensembles import ReplicateStudy
 from jaxtrees.evaluation.estimates import Estimate
 from jaxtrees.evaluation.models import Model
 from jaxtrees.evaluation.plots import Plot
-from jaxtrees.evaluation.replicates import Points, replicates_of
+from jaxtrees.evaluation.replicates import Points
 from jaxtrees.evaluation.results import Results
-from jaxtrees.evaluation.study import Findings, Overview, Progress, Study, quiet
+from jaxtrees.evaluation.study import Findings, Overview, Progress, quiet
 from jaxtrees.evaluation.summaries import Summary
 
 _TERMS = {"noise": "noise", "bias": "+ bias", "variance": "+ variance", "diversity": "− diversity"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class DecompositionStudy(Study):
+class DecompositionStudy(ReplicateStudy):
     """Decompose squared loss, and for a classifier cross-entropy and 0-1 loss too."""
 
     row_key = "loss_name"
@@ -35,13 +34,9 @@ class DecompositionStudy(Study):
     #: The share of the uniform distribution in each member's probabilities, for cross-entropy.
     smoothing: float = 0.01
 
-    def check(self, data: Data, model: Model) -> dict[str, Any]:
-        source = self._setup(data, model, 0).source
-        return model.build(source.n_classes is not None).get_params()
-
     def run(self, data: Data, model: Model, seed: int = 0, progress: Progress = quiet) -> Findings:
         """One row per loss."""
-        models = self._setup(data, model, seed)
+        models = self._ensembles(data, model, seed)
         source = models.source
 
         def measure(forests: list[Summary], test: Points) -> list[Decomposition]:
@@ -79,7 +74,7 @@ class DecompositionStudy(Study):
 
     @classmethod
     def overview(cls, results: Results) -> Overview:
-        return Overview(results.table, {"loss_name": "of", "loss": "loss"} | _TERMS)
+        return Overview(results.table, {"loss_name": "of", "loss": "loss"} | _TERMS, names=1)
 
     @classmethod
     def plots(cls, results: Results) -> Iterator[Plot]:
@@ -100,7 +95,6 @@ class DecompositionStudy(Study):
             table=pd.concat(terms).sort_index(kind="stable"),
         )
 
-    def _setup(self, data: Data, model: Model, seed: int) -> Ensembles:
+    def _fewest_replicates(self) -> int:
         decomposition.check_smoothing("study.smoothing", self.smoothing)
-        source = replicates_of(data, as_int("study.replicates", self.replicates, 4), seed)
-        return ensembles_of(model.build(source.n_classes is not None), source)
+        return as_int("study.replicates", self.replicates, 4)

@@ -65,7 +65,7 @@ class ImportanceStudy(ForestStudy):
     def overview(cls, results: Results) -> Overview:
         names = {"permutation": "held-out permutation", "oob_permutation": "out-of-bag permutation"}
         columns = {"feature": "feature", "impurity": "impurity"} | names
-        return Overview(first_rows(results.table, 10, _RANKED_BY), columns)
+        return Overview(first_rows(results.table, 10, _RANKED_BY), columns, names=1)
 
     @classmethod
     def plots(cls, results: Results) -> Iterator[Plot]:

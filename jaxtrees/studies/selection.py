@@ -83,7 +83,9 @@ class SelectionStudy(Study):
     def overview(cls, results: Results) -> Overview:
         metrics = {metric: metric for metric in _METRICS.values() if metric in results.table}
         columns = {"n_kept": "kept", "feature": "last added", "score": "bits", "p_value": "p"}
-        return Overview(results.table.dropna(subset=list(metrics), how="all"), columns | metrics)
+        return Overview(
+            results.table.dropna(subset=list(metrics), how="all"), columns | metrics, names=1
+        )
 
     @classmethod
     def plots(cls, results: Results) -> Iterator[Plot]:

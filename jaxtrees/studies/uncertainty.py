@@ -62,7 +62,7 @@ class UncertaintyStudy(ForestStudy):
         shown, regress = first_rows(table, 100), (table["task"] == "regression").all()
         few = (table["n_trees"] < table["trees_needed"]).any()
         warning = " There are too few trees, so the variances are mostly noise." if few else ""
-        name = "prediction" if regress else "prediction, or probability of the true class"
+        name = "prediction" if regress else "prediction (of the true class, in classification)"
         yield Plot(
             name="uncertainty",
             caption="Predictions at up to 100 test points. Their bars come from the jackknife's "
@@ -75,7 +75,7 @@ class UncertaintyStudy(ForestStudy):
         )
         yield Plot(
             name="jackknife_variance",
-            caption=f"The jackknife's variance at each test point. Its mean is the floor.{warning}",
+            caption=f"The jackknife's variance at each test point.{warning}",
             kind="histogram",
             x="point",
             x_label="test points",

@@ -11,13 +11,13 @@ from jaxtyping import Float
 from jaxtrees.analysis.variance import floor_and_tree_variance
 from jaxtrees.base.arguments import as_int
 from jaxtrees.datasets import Data
-from jaxtrees.evaluation.ensembles import Ensembles, ensembles_of
+from jaxtrees.evaluation.ensembles import Ensembles, ReplicateStudy
 from jaxtrees.evaluation.estimates import Estimate, ratio
 from jaxtrees.evaluation.models import Model
 from jaxtrees.evaluation.plots import Measure, Plot
-from jaxtrees.evaluation.replicates import Points, replicates_of
+from jaxtrees.evaluation.replicates import Points
 from jaxtrees.evaluation.results import Results
-from jaxtrees.evaluation.study import Findings, Overview, Progress, Study, quiet
+from jaxtrees.evaluation.study import Findings, Overview, Progress, quiet
 from jaxtrees.evaluation.summaries import Summary
 
 
@@ -31,11 +31,11 @@ class _Round(NamedTuple):
     #: The share of points that a classifier gets wrong, at each tree count.
     wrong: Float[np.ndarray, " *counts"]
     #: The variance between the trees of one forest. NaN for a model that is not a mean.
-    within: Float[np.ndarray, ""] | float
+    within: Float[np.ndarray, " *rounds"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class VarianceStudy(Study):
+class VarianceStudy(ReplicateStudy):
     """Estimate ρ, σ² and bias², and test the variance law on further, independent forests."""
 
     name: str = "variance"
@@ -45,13 +45,9 @@ class VarianceStudy(Study):
     #: or `replicates`, whichever is less.
     check_replicates: int | None = None
 
-    def check(self, data: Data, model: Model) -> dict[str, Any]:
-        source = self._setup(data, model, 0).source
-        return model.build(source.n_classes is not None).get_params()
-
     def run(self, data: Data, model: Model, seed: int = 0, progress: Progress = quiet) -> Findings:
         """One row per tree count, or per round of a staged model."""
-        models = self._setup(data, model, seed)
+        models = self._ensembles(data, model, seed)
         checks = self.check_replicates or max(self.replicates // 3, min(self.replicates, 100))
         main, extra = (-(-n // models.source.sets_per_round) for n in (self.replicates, checks))
         total, rounds = main + extra if models.members > 1 else main, []
@@ -124,12 +120,11 @@ class VarianceStudy(Study):
             log=["x"],
         )
 
-    def _setup(self, data: Data, model: Model, seed: int) -> Ensembles:
+    def _fewest_replicates(self) -> int:
         as_int("study.replicates", self.replicates, 4)
         if self.check_replicates is not None:
             as_int("study.check_replicates", self.check_replicates, 4)
-        source = replicates_of(data, min(self.replicates, self.check_replicates or 100), seed)
-        return ensembles_of(model.build(source.n_classes is not None), source)
+        return min(self.replicates, self.check_replicates or 100)
 
 
 def _bias(results: Results) -> tuple[str, str]:
@@ -146,7 +141,7 @@ def _measure(models: Ensembles, forests: list[Summary], test: Points) -> _Round:
         between=means.var(0, ddof=1).sum((1, 2)) / points,
         error=np.square(means - target).sum((0, 2, 3)) / (len(forests) * points),
         wrong=(np.stack([forest.classes for forest in forests]) != target.argmax(-1)).mean((0, 2)),
-        within=spread * trees / (trees - 1) if trees > 1 else np.nan,
+        within=np.asarray(spread * trees / (trees - 1) if trees > 1 else np.nan),
     )
 
 

@@ -1,4 +1,5 @@
 import json
+from collections import OrderedDict
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 from jaxtrees import RandomForestClassifier
+from jaxtrees.base import kernels
 from jaxtrees.datasets import Bundled, File, Generated, Labelled
 from jaxtrees.evaluation import pairing
 from jaxtrees.evaluation.answers import answer_test_rows
@@ -166,7 +168,8 @@ def test_a_generator_trains_on_n_train_rows_and_has_a_test_set():
     assert rows.query("part == 'test'")["n_test"].tolist() == [70]
 
 
-def test_batched_folds_give_the_answers_of_separate_fits(visits):
+def test_batched_folds_give_the_answers_of_separate_fits(visits, monkeypatch):
+    monkeypatch.setattr(kernels, "_loaded", OrderedDict())  # So there is a program to wait for.
     visits = replace(visits, drop=["who", "day"])
     table, forest, watch = visits.table, RandomForestClassifier(6, random_state=4), Stopwatch()
     splits = Splitter("shuffled", np.arange(121), table.y, 0).folds(np.arange(121), 5)
