@@ -12,7 +12,7 @@ from jaxtrees.base.ops import iota, mix, take
 from jaxtrees.boosting.losses import respond
 from jaxtrees.boosting.rounds import Data, depthwise_grower
 from jaxtrees.engine.depthwise.bins import bin_count
-from jaxtrees.engine.depthwise.grow import SplitRules
+from jaxtrees.engine.depthwise.search import SplitRules
 from jaxtrees.engine.inputs import Limits, Options, Roots
 from jaxtrees.engine.pool.vmap_rule import Job, pooled_grower
 from jaxtrees.engine.split.scoring import MinLeaf

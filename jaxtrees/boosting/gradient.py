@@ -11,7 +11,8 @@ from jaxtrees.base.ops import exponent_above, iota, mix, power_of_two, sum_of, t
 from jaxtrees.boosting.line_search import minimise
 from jaxtrees.boosting.losses import Leaves, Loss, Raw, pinball
 from jaxtrees.boosting.rounds import Data, depthwise_grower, run_rounds
-from jaxtrees.engine.depthwise.grow import DepthwiseTree, SplitRules
+from jaxtrees.engine.depthwise.grow import DepthwiseTree
+from jaxtrees.engine.depthwise.search import SplitRules
 from jaxtrees.engine.inputs import Options
 
 #: The bits that a leaf's line search finds: 25 beyond the exponent.

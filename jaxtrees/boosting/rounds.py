@@ -11,7 +11,8 @@ from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from jaxtrees.base.ops import sum_of
 from jaxtrees.engine.depthwise.bins import Binned
-from jaxtrees.engine.depthwise.grow import DepthwiseGrower, SplitRules
+from jaxtrees.engine.depthwise.grow import DepthwiseGrower
+from jaxtrees.engine.depthwise.search import DepthSearch, SplitRules
 from jaxtrees.engine.inputs import Options, Table
 from jaxtrees.engine.plan import row_bits
 from jaxtrees.engine.split.fixed_point import to_fixed_whole
@@ -84,19 +85,8 @@ def depthwise_grower(
         digits = jnp.stack([digits, jnp.where(drawn, more, 0)], 1)
         scorer = replace(scorer, statistic_unit=unit[None, None, None])
         place, planes, chance = None, 2, sum_of(statistic**2) / sum_of(weight)
-    return DepthwiseGrower(
-        data.binned,
-        data.columns,
-        data.table.shuffles,
-        options,
-        rules,
-        scorer,
-        digits,
-        place,
-        planes,
-        chance,
-        platform,
-    )
+    search = DepthSearch(data.binned, data.table.shuffles, options, rules, scorer, chance)
+    return DepthwiseGrower(search, data.columns, digits, place, planes, platform)
 
 
 def run_rounds[S, R](

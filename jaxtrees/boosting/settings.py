@@ -15,7 +15,8 @@ from jaxtrees.base.runtime import platform
 from jaxtrees.boosting.gradient import NEVER, GradientBooster, Hyperparameters
 from jaxtrees.boosting.losses import Loss, RowLoss
 from jaxtrees.engine.depthwise.bins import bin_count
-from jaxtrees.engine.depthwise.grow import MAX_CELLS, SplitRules
+from jaxtrees.engine.depthwise.grow import MAX_CELLS
+from jaxtrees.engine.depthwise.search import SplitRules
 from jaxtrees.engine.inputs import Traits
 from jaxtrees.engine.settings import NodeParams, TreeSettings, check_size
 from jaxtrees.engine.split.scoring import MinLeaf
