@@ -13,6 +13,7 @@ from jaxtyping import Array, Bool, Float, Int, Shaped, UInt32
 from jaxtrees.base.kernels import THREADING, kernel
 from jaxtrees.base.ops import iota, take
 from jaxtrees.base.runtime import bucket, padded
+from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.sampling import Resample, Sampler, counts_of, gives_counts, seed_of
 from jaxtrees.engine.split.fixed_point import Segments, to_fixed
 
@@ -31,15 +32,15 @@ def redraw(
 
     `chance` holds the row weights of a built-in sampler that draws with replacement.
     """
-    rows, own = len(y), not isinstance(sampler, Resample)
+    rows, built_in = len(y), isinstance(sampler, Resample)
     cells = bucket(rows, _CELLS)
     width = min(cells // rows, _TREES)
-    targets: Any = y.astype(np.float64 if y.dtype.kind == "f" else np.int32) if own else None
-    weight: Any = None if chance is None else padded(chance, cells)
+    targets = None if built_in else y.astype(np.float64 if y.dtype.kind == "f" else np.int32)
+    source = Source(sampler, targets, None if chance is None else padded(chance, cells), rows)
     for first in range(trees.start, trees.stop, width):
         run = range(first, min(first + width, trees.stop))
         batch = Batch.of(key_data(seed)[None], trees.stop, 0, [run], _TREES)
-        drawn = _draw_batch(batch, sampler, targets, weight, rows, rows if own else None, cells)
+        drawn = _draw_batch(batch, source, None if built_in else rows, cells)
         yield np.asarray(drawn.weight)[: len(run) * rows].reshape(-1, rows).astype(float)
 
 
@@ -68,6 +69,18 @@ class Batch(NamedTuple):
         return cls(keys[set_], number, (set_ * capacity).astype(np.int32), wanted)
 
 
+class Source(NamedTuple):
+    """The training sets that trees draw their rows from, and how they draw them."""
+
+    sampler: Sampler
+    #: The targets, which only a user's sampler needs.
+    y: Shaped[AnyArray, " stacked"] | None
+    #: Each row's weight, or None if all are equal.
+    weight: Float[AnyArray, " stacked"] | None
+    #: The rows in each set.
+    rows: int
+
+
 class Drawn(NamedTuple):
     """The random part of each tree of a batch."""
 
@@ -77,19 +90,13 @@ class Drawn(NamedTuple):
     seed: UInt32[Array, " trees"]
 
 
-def draw_batch(
-    batch: Batch,
-    sampler: Sampler,
-    y: Shaped[Array, " stacked"] | None,
-    weight: Float[Array, " stacked"] | None,
-    rows: int,
-    fixed_rows: int | None,
-    cells: int,
-) -> Drawn:
-    """A bootstrap draws rows in proportion to their weights. Other counts multiply them.
+def draw_batch(batch: Batch, source: Source, fixed_rows: int | None, cells: int) -> Drawn:
+    """Draw each row's weight in each tree, into an array of `cells` entries.
 
-    Only a user's sampler needs `y`, and `rows` again as the static `fixed_rows`.
+    A bootstrap draws rows in proportion to their weights. Other samplers' counts multiply them.
+    A user's sampler needs the number of rows as a shape, which `fixed_rows` gives.
     """
+    sampler, y, weight, rows = source
     keys = jax.random.wrap_key_data(batch.key, impl="threefry2x32")
     keys = jax.vmap(jax.random.fold_in)(keys, batch.number)
     tree, row = lax.div(iota(cells), jnp.int32(rows)), lax.rem(iota(cells), jnp.int32(rows))

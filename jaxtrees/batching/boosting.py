@@ -47,10 +47,8 @@ def boost[Params, State: Counted, Result](
 
 
 def _bins(booster: Booster, data: Data) -> Binned:
-    binned, rows = (
-        _bin_table(data.table, data.columns, data.weight, booster.options),
-        len(data.weight),
-    )
+    binned = _bin_table(data.table, data.columns, data.weight, booster.options)
+    rows = len(data.weight)
     # A bundle's bins must be few beside the rows that fill them, in the deepest nodes too.
     if is_traced(data.weight) or rows <= BOOSTED_ROWS or 2**booster.depth * BUNDLE_BINS > 8 * rows:
         return binned

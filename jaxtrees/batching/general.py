@@ -63,11 +63,8 @@ def general_options(options: Options, small_nodes: bool = False) -> Options:
     levels = options.traits.category_levels and bucket(options.traits.category_levels, 2**8)
     traits = Traits(category_levels=levels, counts=options.traits.counts)
     classes = padded_classes(options.criterion, options.n_classes)
-    if (
-        small_nodes
-        and is_built_in(options.criterion)
-        and 0 < (options.n_classes or 0) <= _FEW_CLASSES
-    ):
+    few = 0 < (options.n_classes or 0) <= _FEW_CLASSES
+    if small_nodes and few and is_built_in(options.criterion):
         classes = _FEW_CLASSES
     return replace(options, n_classes=classes, traits=traits)
 

@@ -74,7 +74,7 @@ class Grower:
 
     def all_batches(self) -> Iterator[Forest]:
         """Grow every tree, in order, in batches that keep the threads evenly busy."""
-        trees, threads = range(len(self.keys) * self.per_set), self._threads
+        trees, threads = range(self._n_trees), self._threads
         program = self._general if self._is_general else self._specialised
         # A little slack spares most batches a second pass for a tree that did not fit.
         fitting = 0.98 * program.layout.pool / self._tree_size(program)
@@ -84,8 +84,12 @@ class Grower:
         return chain.from_iterable(map_threads(lambda p: list(self.batches(p)), parts, threads))
 
     @property
+    def _n_trees(self) -> int:
+        return len(self.keys) * self.per_set
+
+    @property
     def _threads(self) -> int:
-        return min(device_threads(self.threads), len(self.keys) * self.per_set)
+        return min(device_threads(self.threads), self._n_trees)
 
     @property
     def _is_general(self) -> bool:
@@ -113,7 +117,7 @@ class Grower:
         pool = pool_size(rows, self.together, self.resolved.options.n_classes or 1, platform())
         # A bootstrap of a set fills 32% to 63% of its capacity.
         width = 1 if self.together == 1 else 3 * pool // sets.capacity
-        mesh = local_mesh(len(self.keys) * self.per_set)
+        mesh = local_mesh(self._n_trees)
         return GrowerProgram.specialised(sets, self.resolved, pool, width, mesh)
 
     @cached_property
@@ -128,7 +132,7 @@ class Grower:
         # Sorting costs more than a histogram, and sums of targets more than counts.
         visits *= 8 if options.max_bins is None else 1 if options.n_classes else 2
         cores = self._threads if platform() == "cpu" else _GPU_CORES
-        seconds = len(self.keys) * self.per_set * visits * _PER_VISIT * self.in_turn / cores
+        seconds = self._n_trees * visits * _PER_VISIT * self.in_turn / cores
         return Payoff(own, general, float(seconds), _PRICE)
 
     def _wanted(self, program: GrowerProgram, shares: list[range]) -> Batch:
@@ -158,7 +162,7 @@ class Grower:
     def _tree_size(self, program: GrowerProgram) -> float:
         if self._expected_size is not None:
             return self._expected_size
-        shares = _divide(range(len(self.keys) * self.per_set), program.devices)
+        shares = _divide(range(self._n_trees), program.devices)
         batch = self._wanted(program, shares)
         (bags, _), _ = program.plant(batch)
         return np.count_nonzero(np.asarray(bags.weight)) / batch.wanted.sum()

@@ -188,10 +188,8 @@ def _merge(
             getattr(out, name)[mine[owner]] = getattr(test, name)[mine[test.owner]]
         own_rows = mine[node]
         shift = first[node[own_rows]] - np.searchsorted(test.owner, node[own_rows])
-        out.branch[own_rows], out.threshold[mine] = (
-            test.branch[own_rows] + shift,
-            test.threshold[mine],
-        )
+        out.branch[own_rows] = test.branch[own_rows] + shift
+        out.threshold[mine] = test.threshold[mine]
     return out
 
 

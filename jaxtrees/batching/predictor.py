@@ -12,13 +12,8 @@ from jaxtyping import Array, Float, Int
 
 from jaxtrees.base.kernels import THREADING, kernel
 from jaxtrees.base.ops import take
-from jaxtrees.base.runtime import (
-    aligned_zeros,
-    bucket,
-    device_memory,
-    platform,
-    to_device,
-)
+from jaxtrees.base.runtime import aligned_zeros, bucket, device_memory, platform, to_device
+from jaxtrees.base.types import AnyArray
 from jaxtrees.batching.payoff import Payoff
 from jaxtrees.batching.windows import (
     Rows,
@@ -100,7 +95,7 @@ class Predictor:
         slots = self.forest.slots
         value: Any = aligned_zeros(slots.value.shape, slots.value.dtype)
         value[np.arange(len(value)), slots.value.argmax(1)] = 1
-        return replace(self, forest=self.forest._replace(slots=slots._replace(value=value)))
+        return self._with_values(value)
 
     def weighted_votes(self, shares: Float[np.ndarray, " trees"]) -> Predictor:
         """`votes` whose mean gives each tree its share. The last result is kept for reuse."""
@@ -108,10 +103,14 @@ class Predictor:
         if (found := self._weighted.get(key)) is None:
             slots, bounds, _ = self.votes.forest
             value = slots.value * np.repeat(shares * len(self), np.diff(bounds))[:, None]
-            found = replace(self, forest=self.forest._replace(slots=slots._replace(value=value)))
+            found = self._with_values(value)
             self._weighted.clear()
             self._weighted[key] = found
         return found
+
+    def _with_values(self, value: Float[AnyArray, "slots classes"]) -> Predictor:
+        slots = self.forest.slots._replace(value=value)
+        return replace(self, forest=self.forest._replace(slots=slots))
 
     @cached_property
     def _weighted(self) -> dict[bytes, Predictor]:

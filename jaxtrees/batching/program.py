@@ -8,18 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from jax.sharding import Mesh
-from jaxtyping import Array, Float
 
 from jaxtrees.base.kernels import LOOP_MERGING, THREADING, kernel, prepare_together
 from jaxtrees.base.runtime import padded, platform, resident
 from jaxtrees.base.sharding import on_each, replicate
-from jaxtrees.batching.bagging import Batch, check_counts, draw_batch
+from jaxtrees.base.types import AnyArray
+from jaxtrees.batching.bagging import Batch, Source, check_counts, draw_batch
 from jaxtrees.batching.general import STACKED_ROWS, Size, general_options, general_table
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.engine.inputs import Bags, Limits, Options, Roots, Table
 from jaxtrees.engine.plan import SMALL, Stage, general_stages, plan_stages
-from jaxtrees.engine.pool.grow import Growth, drain, finish, plant
-from jaxtrees.engine.sampling import Resample, Sampler
+from jaxtrees.engine.pool.assemble import assemble
+from jaxtrees.engine.pool.grow import Growth, Inputs, drain, plant
+from jaxtrees.engine.sampling import Resample
 from jaxtrees.engine.settings import ResolvedSettings
 from jaxtrees.engine.tree import Grown
 
@@ -45,14 +46,14 @@ class Layout(NamedTuple):
 
 
 @kernel("layout", without=_SKIPPED)
-def _plant(batch: Batch, whole: tuple[Any, ...], layout: Layout) -> tuple[Trees, Growth]:
-    def own(batch: Batch, sampler: Sampler, y: Any, weight: Any, rows: Any, limits: Limits) -> Any:
-        drawn = draw_batch(batch, sampler, y, weight, rows, layout.fixed_rows, layout.cells)
-        bags = Bags.pack(drawn.weight, drawn.total, rows, layout.pool)
+def _plant(batch: Batch, source: Source, limits: Limits, layout: Layout) -> tuple[Trees, Growth]:
+    def on_device(batch: Batch, source: Source, limits: Limits) -> tuple[Trees, Growth]:
+        drawn = draw_batch(batch, source, layout.fixed_rows, layout.cells)
+        bags = Bags.pack(drawn.weight, drawn.total, source.rows, layout.pool)
         roots = Roots(drawn.seed, batch.offset, batch.offset)
         return (bags, roots), plant(bags, roots, limits, layout.floors, layout.random_thresholds)
 
-    return on_each(layout.mesh, own, batch, *whole)
+    return on_each(layout.mesh, on_device, batch, source, limits)
 
 
 @kernel("options", "index", "stage", "mesh", without=_SKIPPED, donate="state")
@@ -67,20 +68,22 @@ def _grow_stage(
     stage: Stage,
     mesh: Mesh | None,
 ) -> Growth:
-    def own(split: tuple[Trees, Growth], table: Table, limits: Limits, steps: int) -> Growth:
-        return drain(table, *split[0], limits, options, index, stage, split[1], steps)
+    def on_device(share: tuple[Trees, Growth], table: Table, limits: Limits, steps: int) -> Growth:
+        (bags, roots), state = share
+        return drain(Inputs(table, bags, roots, limits), options, index, stage, state, steps)
 
-    return on_each(mesh, own, (trees, state), table, limits, steps)
+    return on_each(mesh, on_device, (trees, state), table, limits, steps)
 
 
 @kernel("options", "mesh", without=_SKIPPED)
 def _assemble(
     state: Growth, trees: Trees, table: Table, options: Options, mesh: Mesh | None
 ) -> Grown:
-    def own(split: tuple[Trees, Growth], table: Table) -> Grown:
-        return finish(table, *split[0], options, split[1])
+    def on_device(share: tuple[Trees, Growth], table: Table) -> Grown:
+        (bags, roots), state = share
+        return assemble(table, bags, roots, options, state.pool, state.cuts)
 
-    return on_each(mesh, own, (trees, state), table)
+    return on_each(mesh, on_device, (trees, state), table)
 
 
 @dataclass(frozen=True)
@@ -89,10 +92,7 @@ class GrowerProgram:
 
     table: Table
     limits: Limits
-    sampler: Sampler
-    #: Each row's weight, or None if all are equal.
-    weight: Float[Array | np.ndarray, " stacked"] | None
-    rows: int
+    source: Source
     layout: Layout
     #: Entries in a `Batch`, for each device.
     width: int
@@ -115,10 +115,9 @@ class GrowerProgram:
         cells = sets.capacity if width == 1 else 2 * pool
         table, weight = replicate(resident((sets.table, sets.weight)), mesh)
         layout = _layout(sets, resolved, stages, pool, cells, mesh)
-        own = {index: (options, stage) for index, stage in enumerate(stages)}
-        return cls(
-            table, resolved.limits, resolved.sampler, weight, sets.rows, layout, width, options, own
-        )
+        source = _source(sets, resolved, table, weight)
+        reached = {index: (options, stage) for index, stage in enumerate(stages)}
+        return cls(table, resolved.limits, source, layout, width, options, reached)
 
     @classmethod
     def general(cls, sets: TrainingSets, resolved: ResolvedSettings, size: Size) -> GrowerProgram:
@@ -132,11 +131,11 @@ class GrowerProgram:
             for index, stage in enumerate(stages)
             if stage.floor < sets.rows
         }
-        weight: Any = None if sets.weight is None else padded(sets.weight, STACKED_ROWS)
+        weight = None if sets.weight is None else padded(sets.weight, STACKED_ROWS)
         table, weight = resident((general_table(sets, size, given.n_classes), weight))
         layout = _layout(sets, resolved, stages, size.pool, 2 * size.pool, None)
-        parts = table, resolved.limits, resolved.sampler, weight, sets.rows, layout
-        return cls(*parts, size.trees, options, reached)
+        source = _source(sets, resolved, table, weight)
+        return cls(table, resolved.limits, source, layout, size.trees, options, reached)
 
     @property
     def devices(self) -> int:
@@ -145,18 +144,19 @@ class GrowerProgram:
     @property
     def most_trees(self) -> int:
         """How many trees a batch may want from each device."""
-        return min(self.width, self.layout.cells // self.rows)
+        return min(self.width, self.layout.cells // self.source.rows)
 
     def plant(self, batch: Batch) -> tuple[Trees, Growth]:
         """Draw the rows of the wanted trees, and pack as many of the leading trees as fit."""
-        trees, state = _plant(batch, self._whole, self.layout)
+        # Planting does not read these, and without them more jobs share its program.
+        limits = self.limits._replace(min_weight_fraction_leaf=None, feature_weights=None)
+        trees, state = _plant(batch, self.source, limits, self.layout)
         if self.layout.fixed_rows:
             weights = np.asarray(trees[0].weight).reshape(self.devices, -1)
-            for weight, count in zip(
-                weights, batch.wanted.reshape(self.devices, -1).sum(1), strict=True
-            ):
+            counts = batch.wanted.reshape(self.devices, -1).sum(1)
+            for weight, count in zip(weights, counts, strict=True):
                 if count:
-                    check_counts(weight[: count * self.rows].reshape(count, -1))
+                    check_counts(weight[: count * self.source.rows].reshape(count, -1))
         return trees, state
 
     def grow(self, batch: Batch) -> Grown:
@@ -165,7 +165,7 @@ class GrowerProgram:
         table, mesh, limits = self.table, self.layout.mesh, self.limits
         rows = (_CPU_CALL if platform() == "cpu" else _GPU_CALL) // int(limits.max_features.max())
         # Deep trees reach every stage. Shallow ones show which they need as they grow.
-        shallow = self.rows >> int(limits.max_depth.max()) > SMALL
+        shallow = self.source.rows >> int(limits.max_depth.max()) > SMALL
         watched = shallow or self.layout.pool * _DEPTH > rows
         stages = {}
         for index, (options, stage) in self.stages.items():
@@ -186,12 +186,12 @@ class GrowerProgram:
         heights = state.stacks.heights.block_until_ready()  # This wait can be interrupted.
         return bool(np.asarray(heights).reshape(self.devices, -1)[:, stage].any())
 
-    @property
-    def _whole(self) -> tuple[Any, ...]:
-        """What every device needs to plant its share."""
-        y = self.table.y if self.layout.fixed_rows else None
-        limits = self.limits._replace(min_weight_fraction_leaf=None, feature_weights=None)
-        return self.sampler, y, self.weight, self.rows, limits
+
+def _source(
+    sets: TrainingSets, resolved: ResolvedSettings, table: Table, weight: AnyArray | None
+) -> Source:
+    y = None if isinstance(resolved.sampler, Resample) else table.y
+    return Source(resolved.sampler, y, weight, sets.rows)
 
 
 def _layout(

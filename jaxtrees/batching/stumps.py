@@ -1,7 +1,5 @@
 """The engine's exact split search as a service, for growers that the host drives."""
 
-from typing import Any
-
 import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -13,7 +11,7 @@ from jaxtrees.batching.training import TrainingSets
 from jaxtrees.engine.criteria import CLASSIFICATION
 from jaxtrees.engine.inputs import Bags, Roots, Traits
 from jaxtrees.engine.plan import plan_stages
-from jaxtrees.engine.pool.grow import grow_bags
+from jaxtrees.engine.pool.grow import Inputs, grow_bags
 from jaxtrees.engine.settings import TreeSettings
 
 _grow_bags = kernel("options", "stages")(grow_bags)
@@ -35,7 +33,7 @@ class Stumps:
         settings = TreeSettings(
             criterion="entropy", max_depth=1, min_samples_leaf=min_leaf, max_bins=None
         )
-        self._recipe = settings.resolve(
+        self._resolved = settings.resolve(
             len(y), 1, padded_classes(CLASSIFICATION["entropy"], n_classes)
         )
         self._ranked: dict[int, TrainingSets] = {}
@@ -63,17 +61,13 @@ class Stumps:
         bounds = np.full(trees + 1, len(row), np.int32)
         bounds[: len(used)] = counts[used].cumsum() - counts[used]
         rows, weight = padded(row, sets.capacity, np.int32), padded(self._weight, sets.capacity)
-        bags: Any = rows, bounds, weight, np.zeros(trees, np.int32), np.ones(trees)
-        offset: Any = np.zeros(trees, np.int32)
-        options = sets.specialise(self._recipe.options)
-        forest = _grow_bags(
-            sets.table,
-            Bags(*bags),
-            Roots(offset.astype(np.uint32), offset, offset),
-            self._recipe.limits,
-            options,
-            plan_stages(sets.capacity, 1, sets.capacity, options, platform()),
-        ).forest
+        zeros = np.zeros(trees, np.int32)
+        bags = Bags(rows, bounds, weight, zeros, np.ones(trees))
+        roots = Roots(zeros.astype(np.uint32), zeros, zeros)
+        options = sets.specialise(self._resolved.options)
+        stages = plan_stages(sets.capacity, 1, sets.capacity, options, platform())
+        inputs = Inputs(sets.table, bags, roots, self._resolved.limits)
+        forest = _grow_bags(inputs, options, stages).forest
         slots, first = jax.device_get(forest.slots), np.asarray(forest.bounds)[: len(used) + 1]
         split = np.diff(first) > 1
         threshold, missing_left = np.full(nodes, np.inf), np.ones(nodes, bool)

@@ -7,13 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int, Shaped
 
 from jaxtrees.base.ranking import rank_by_counting, rank_dtype, rank_on_host
-from jaxtrees.base.runtime import (
-    aligned_zeros,
-    bucket,
-    close_bucket,
-    map_threads,
-    platform,
-)
+from jaxtrees.base.runtime import aligned_zeros, bucket, close_bucket, map_threads, platform
 from jaxtrees.engine.inputs import Options, Table, Traits
 from jaxtrees.engine.sampling import Sampler, gives_counts
 from jaxtrees.engine.shuffles import shuffles

@@ -56,10 +56,8 @@ class AdaBooster:
         """Whether histograms of a whole depth would be smaller than a few passes over the rows."""
         if self.options.traits.categorical or self.options.random_thresholds or self.depth > 8:
             return False
-        return (
-            2 ** (self.depth - 1) * bin_count(self.options, rows) * (self.options.n_classes or 1)
-            <= 16 * rows
-        )
+        cells = 2 ** (self.depth - 1) * bin_count(self.options, rows)
+        return cells * (self.options.n_classes or 1) <= 16 * rows
 
     def start(self, data: Data, limits: Limits) -> Progress:
         return Progress(data.weight / data.weight.sum(), jnp.int32(0), jnp.bool_(False))
@@ -94,9 +92,8 @@ class AdaBooster:
         rules = SplitRules(
             own.max_features, own.min_samples_split, sides, own.min_impurity_decrease
         )
-        grown, leaf = depthwise_grower(
-            data, self.options, rules, weight, None, None, self.platform
-        ).grow(seed, self.depth)
+        grower = depthwise_grower(data, self.options, rules, weight, None, None, self.platform)
+        grown, leaf = grower.grow(seed, self.depth)
         return grown.tree, leaf
 
 

@@ -92,13 +92,11 @@ class GradientBooster:
         else:
             # Huber's δ depends on the residuals, so it starts from the median.
             loss = Loss("absolute_error", None) if self.loss.given == "huber" else self.loss
-            baseline = minimise(
-                lambda step: loss.gradient(step[:, None], y, params.alpha)[:, 0],
-                data.weight,
-                0 * iota(n),
-                1,
-                63,
-            )
+
+            def slope(step: Array) -> Array:
+                return loss.gradient(step[:, None], y, params.alpha)[:, 0]
+
+            baseline = minimise(slope, data.weight, 0 * iota(n), 1, 63)
         raw, zero = jnp.broadcast_to(baseline, (n, classes)), jnp.int32(0)
         setting, unit = self._setting(data, params, raw), jnp.float64(1)
         if self.loss.leaves is Leaves.GUARDED:

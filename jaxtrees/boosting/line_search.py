@@ -30,11 +30,8 @@ def minimise(
         # Integers add up alike in any order. Each leaf has its own scale, as steps differ vastly.
         exponent = jnp.full(leaves, -1022, jnp.int32).at[leaf].max(exponent_above(jnp.abs(terms)))
         scale = power_of_two(62 - row_bits(len(leaf)) - exponent)
-        return add_at(
-            jnp.zeros(leaves, jnp.int64),
-            leaf,
-            jnp.rint(terms * take(scale, leaf)).astype(jnp.int64),
-        )
+        sums = jnp.zeros(leaves, jnp.int64)
+        return add_at(sums, leaf, jnp.rint(terms * take(scale, leaf)).astype(jnp.int64))
 
     way = -jnp.sign(summed(jnp.zeros(leaves)))
 

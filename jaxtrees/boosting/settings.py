@@ -84,10 +84,8 @@ class BoostingSettings(GradientParams):
         resolved = TreeSettings(**{name: getattr(self, name) for name in names}).resolve(
             rows, features, None
         )
-        options, depth = (
-            replace(resolved.options, traits=traits),
-            as_int("max_depth", self.max_depth, 1, 16),
-        )
+        options = replace(resolved.options, traits=traits)
+        depth = as_int("max_depth", self.max_depth, 1, 16)
         if (cells := 2**depth * bin_count(options, capacity) * features) > MAX_CELLS:
             raise ValueError(
                 f"2^max_depth × bins × features is {cells:,}, and the limit is {MAX_CELLS:,}. "

@@ -94,10 +94,10 @@ class TreeSettings(TreeParams):
             _feature_weights(self.feature_weights, features),
         )
         alpha = non_negative("ccp_alpha", self.ccp_alpha)
-        options, sampler = self._task(rows, n_classes), self._sampler(rows, n_classes)
+        options, sampler = self._options(rows, n_classes), self._sampler(rows, n_classes)
         return ResolvedSettings(options, limits, sampler, leaves, alpha)
 
-    def _task(self, rows: int, n_classes: int | None) -> Options:
+    def _options(self, rows: int, n_classes: int | None) -> Options:
         if self.splitter not in ("best", "random"):
             raise ValueError(f"splitter must be 'best' or 'random', not {self.splitter!r}.")
         bins = None if self.max_bins is None else as_int("max_bins", self.max_bins, 4, MAX_BINS)
@@ -114,13 +114,11 @@ class TreeSettings(TreeParams):
         if not isinstance(self.bootstrap, bool | np.bool_):
             raise ValueError(f"bootstrap must be True or False, not {self.bootstrap!r}.")
         if self.sampler is None:
-            size, share = self.max_samples, as_share("max_samples", self.max_samples)
-            if size is not None:
-                size = (
-                    as_int("max_samples", size, 1, rows)
-                    if share is None
-                    else max(int(share * rows), 1)
-                )
+            size, share = None, as_share("max_samples", self.max_samples)
+            if share is not None:
+                size = max(int(share * rows), 1)
+            elif self.max_samples is not None:
+                size = as_int("max_samples", self.max_samples, 1, rows)
             return Resample(bool(self.bootstrap), rows if size is None and self.bootstrap else size)
         if not callable(self.sampler):
             raise ValueError(f"sampler must be a function of (key, y), not {self.sampler!r}.")

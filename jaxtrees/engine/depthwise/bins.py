@@ -27,13 +27,9 @@ class Binned(NamedTuple):
 
 
 def bin_count(options: Options, rows: int) -> int:
-    most = min(options.traits.levels, bucket(rows), options.max_bins or 2**31)
-    return max(
-        most,
-        options.traits.category_levels + options.traits.missing
-        if options.traits.categorical
-        else 2,
-    )
+    traits = options.traits
+    most = min(traits.levels, bucket(rows), options.max_bins or 2**31)
+    return max(most, traits.category_levels + traits.missing if traits.categorical else 2)
 
 
 def bin_table(
@@ -63,9 +59,8 @@ def bin_table(
 
 
 def category_mask(options: Options, width: int) -> Bool[Array, " features"]:
-    return jnp.array(
-        [*options.traits.categorical, *[False] * (width - len(options.traits.categorical))]
-    )
+    categorical = options.traits.categorical
+    return jnp.array([*categorical, *[False] * (width - len(categorical))])
 
 
 def cumulate(

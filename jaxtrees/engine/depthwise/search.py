@@ -99,19 +99,15 @@ class DepthSearch:
         missing_left = jnp.where(filled[-1] & self.binned.blanks[feature], flipped, larger)
         lists = None
         if traits.categorical:
-            on_levels, position = (
-                category_mask(self.options, d)[feature],
-                order[:, each, feature].argsort(0),
-            )
+            on_levels = category_mask(self.options, d)[feature]
+            position = order[:, each, feature].argsort(0)
             seen, goes_left = jnp.take_along_axis(filled, position, 0), position <= place[None]
             missing_left = jnp.where(
                 on_levels, jnp.where(seen[0], goes_left[0], larger), missing_left
             )
             lists = (seen & (goes_left != missing_left[None]) & (on_levels & made)[None]).T
-        threshold, left = (
-            self._threshold(feature, place, filled),
-            jnp.where(made[None], left, total),
-        )
+        threshold = self._threshold(feature, place, filled)
+        left = jnp.where(made[None], left, total)
         gain, sides = jnp.where(made, gain, 0), jnp.stack([left.T, (total - left).T], 1)
         return Splits(made, feature, threshold, missing_left, gain, lists, sides)
 

@@ -32,6 +32,15 @@ class Growth(NamedTuple):
     cuts: Int[Array, "pool fields"]
 
 
+class Inputs(NamedTuple):
+    """All that stays the same while a batch of trees grows."""
+
+    table: Table
+    bags: Bags
+    roots: Roots
+    limits: Limits
+
+
 def grow(
     table: Table,
     weight: Shaped[Array, "trees rows"],
@@ -49,24 +58,18 @@ def grow(
     stages = plan_stages(weight.shape[1], table.ranks.shape[1], size, options, platform)
     weight = weight.astype(jnp.uint8 if options.traits.counts else jnp.float64)
     bags = Bags.pack(weight.ravel(), weight.sum(1, dtype=jnp.float64), weight.shape[1], size)
-    return grow_bags(table, bags, roots, limits, options, stages)
+    return grow_bags(Inputs(table, bags, roots, limits), options, stages)
 
 
-def grow_bags(
-    table: Table,
-    bags: Bags,
-    roots: Roots,
-    limits: Limits,
-    options: Options,
-    stages: tuple[Stage, ...],
-) -> Grown:
-    """The same for rows that are packed already."""
+def grow_bags(inputs: Inputs, options: Options, stages: tuple[Stage, ...]) -> Grown:
+    """Grow trees from rows that are packed into a pool already."""
+    table, bags, roots, limits = inputs
     floors = tuple(stage.floor for stage in stages)
     state = plant(bags, roots, limits, floors, options.random_thresholds)
     # Children are never larger than their parent, so a drained stage stays drained.
     for index, stage in enumerate(stages):
-        state = drain(table, bags, roots, limits, options, index, stage, state)
-    return finish(table, bags, roots, options, state)
+        state = drain(inputs, options, index, stage, state)
+    return assemble(table, bags, roots, options, state.pool, state.cuts)
 
 
 def plant(
@@ -83,15 +86,7 @@ def plant(
 
 
 def drain(
-    table: Table,
-    bags: Bags,
-    roots: Roots,
-    limits: Limits,
-    options: Options,
-    index: int,
-    stage: Stage,
-    state: Growth,
-    steps: int = 2**62,
+    inputs: Inputs, options: Options, index: int, stage: Stage, state: Growth, steps: int = 2**62
 ) -> Growth:
     """Split nodes until the stack of the `index`-th stage is empty, or for so many steps."""
 
@@ -99,14 +94,9 @@ def drain(
         return (carry[0].stacks.heights[index] > 0) & (carry[1] > 0)
 
     def step(carry: tuple[Growth, int]) -> tuple[Growth, int]:
-        return _step(table, bags, roots, limits, options, index, stage, carry[0]), carry[1] - 1
+        return _step(inputs, options, index, stage, carry[0]), carry[1] - 1
 
     return lax.while_loop(goes_on, step, (state, steps))[0]
-
-
-def finish(table: Table, bags: Bags, roots: Roots, options: Options, state: Growth) -> Grown:
-    """The trees, once every stack is empty."""
-    return assemble(table, bags, roots, options, state.pool, state.cuts)
 
 
 def _may_split(nodes: Nodes, limits: Limits) -> Bool[Array, " nodes"]:
@@ -115,16 +105,8 @@ def _may_split(nodes: Nodes, limits: Limits) -> Bool[Array, " nodes"]:
     return (nodes.size >= of_trees(least, nodes.tree)) & (nodes.depth < deepest)
 
 
-def _step(
-    table: Table,
-    bags: Bags,
-    roots: Roots,
-    limits: Limits,
-    options: Options,
-    index: int,
-    stage: Stage,
-    state: Growth,
-) -> Growth:
+def _step(inputs: Inputs, options: Options, index: int, stage: Stage, state: Growth) -> Growth:
+    table, bags, roots, limits = inputs
     nodes = state.stacks.peek(index, stage.nodes)
     tiles = Tiles.cover(stage, nodes.size)
     own = jax.tree.map(lambda limit: of_trees(limit, nodes.tree), limits)

@@ -56,10 +56,8 @@ def find_splits(
     """
     tiles, options, seed = ordering.tiles, ordering.options, nodes.seed
     if limits.feature_weights is None:
-        drawn, turns = (
-            feature_draws.even_order(seed, table.shuffles),
-            jnp.full_like(seed, table.shuffles.features),
-        )
+        drawn = feature_draws.even_order(seed, table.shuffles)
+        turns = jnp.full_like(seed, table.shuffles.features)
     else:
         drawn = feature_draws.weighted_order(seed, limits.feature_weights)
         turns = (limits.feature_weights > 0).sum(1, dtype=jnp.int32)
@@ -113,21 +111,13 @@ def find_splits(
         if not tiles.stage.skips:
             return state
         stuck = searching(state) & (state.turn >= wanted) & (state.order == 0)
-        turn = lax.cond(
-            any_of(stuck),
-            lambda: feature_draws.skip_constant(
-                tiles,
-                table,
-                offset + row,
-                drawn,
-                state.turn,
-                last,
-                stuck,
-                limits.min_samples_leaf,
-            ),
-            lambda: state.turn,
-        )
-        return state._replace(turn=turn)
+
+        def skip() -> Int[Array, " nodes"]:
+            return feature_draws.skip_constant(
+                tiles, table, offset + row, drawn, state.turn, last, stuck, limits.min_samples_leaf
+            )
+
+        return state._replace(turn=lax.cond(any_of(stuck), skip, lambda: state.turn))
 
     def going(state: _State) -> Bool[Array, ""]:
         """A turn costs the same for any number of nodes, so a stuck minority waits for later."""

@@ -75,12 +75,8 @@ def _fold(size: int, batched: Job, job: Job) -> Job:
         job.limits,
     )
     roots = Roots(seed, x_offset + x_shift, y_offset + y_shift)
-    return Job(
-        Table(ranks, values, y, job.table.shuffles),
-        per_tree(batched.weight, job.weight),
-        roots,
-        limits,
-    )
+    table = Table(ranks, values, y, job.table.shuffles)
+    return Job(table, per_tree(batched.weight, job.weight), roots, limits)
 
 
 def _grow_padded(job: Job, options: Options, platform: str) -> Padded:
@@ -101,14 +97,10 @@ def _grow_padded(job: Job, options: Options, platform: str) -> Padded:
         padded = padded._replace(
             value=padded.value.astype(dtype), weight=padded.weight.astype(dtype)
         )
-        cell = (
-            grown.tree * rows + grown.row - take(roots.x_offset, jnp.minimum(grown.tree, width - 1))
-        )
-        leaf = put(
-            jnp.zeros(width * rows, jnp.int32),
-            jnp.where(grown.tree < width, cell, width * rows),
-            grown.leaf,
-        )
+        cell = grown.tree * rows + grown.row
+        cell -= take(roots.x_offset, jnp.minimum(grown.tree, width - 1))
+        leaf = jnp.zeros(width * rows, jnp.int32)
+        leaf = put(leaf, jnp.where(grown.tree < width, cell, width * rows), grown.leaf)
         return padded, leaf.reshape(width, rows)
 
     grown = jax.lax.map(grow_batch, iota(batches))

@@ -105,11 +105,8 @@ class Ordering:
             return SortKeys(key, orders, trust)
         known = self.known(rank)
         key = jnp.where(known, key, self.tiles.spread(jnp.where(order == 0, LAST, FIRST)))
-        return SortKeys(
-            barrier(key.astype(jnp.int32)),
-            orders + self.tiles.max((~known).astype(jnp.int32)),
-            trust,
-        )
+        key = barrier(key.astype(jnp.int32))
+        return SortKeys(key, orders + self.tiles.max((~known).astype(jnp.int32)), trust)
 
     def _by_mean(self, level: Rows, order: Int[Array, " nodes"]) -> SortKeys:
         tiles, classes = self.tiles, self.options.n_classes or 0
@@ -178,9 +175,8 @@ def _trust(
     total, summed = tiles.sum(_whole(weight, weight * target))
     centre = tiles.spread((summed / jnp.maximum(total, 1)).astype(one.dtype))
     terms = weight * (target - centre) ** 2, weight * (mean - centre) ** 2, weight * share
-    overall, between_levels, by_chance, levels = tiles.sum(_whole(*terms, one * share)).astype(
-        float
-    )
+    sums = tiles.sum(_whole(*terms, one * share))
+    overall, between_levels, by_chance, levels = sums.astype(float)
     by_chance = by_chance / jnp.maximum(total, 1) * overall
     return share_beyond_chance(jnp.rint(levels / one), by_chance, between_levels)
 

@@ -63,6 +63,5 @@ class RowStats:
             return tiles.sum(self.dense().digits)
         nodes = tiles.stage.nodes
         cell = self.plane * nodes + tiles.owner[None, None]
-        return add_at(jnp.zeros(self.planes * nodes, self.digits.dtype), cell, self.digits).reshape(
-            -1, nodes
-        )
+        flat = add_at(jnp.zeros(self.planes * nodes, self.digits.dtype), cell, self.digits)
+        return flat.reshape(-1, nodes)

@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int
@@ -14,12 +15,10 @@ from jaxtyping import Array, Bool, Int
 from jaxtrees.base.ops import add_at, barrier, iota, prefix_sum, take
 from jaxtrees.engine.plan import SMALL, Search
 from jaxtrees.engine.split import pairs
-from jaxtrees.engine.split.ordering import FIRST, LAST
+from jaxtrees.engine.split.ordering import FIRST, LAST, Rows
 from jaxtrees.engine.split.row_stats import RowStats
 from jaxtrees.engine.split.scoring import MinLeaf, merits, unpack
 from jaxtrees.engine.tiles import Tiles
-
-Rows = Int[Array, "width tiles"]
 
 
 class Cut(NamedTuple):
@@ -64,7 +63,7 @@ class Thresholds:
             by_pairs = stage.search is Search.PAIRS
             left = pairs.sums(self.row_stats.digits, key) if by_pairs else self._by_histogram(key)
             sides = self.row_stats.scorer.sides(left, self.total[:, None])
-        least = MinLeaf(*(a if a is None else a[None] for a in self.least))  # type: ignore[arg-type]
+        least = jax.tree.map(lambda a: a[None], self.least)
         place = None if stage.single_tile else iota(stage.bins)[:, None]
         return Cut(*unpack(merits(sides, least, stage.tie_bits, place).max(0), stage.tie_bits), key)
 
@@ -124,7 +123,7 @@ class Thresholds:
         earlier = prefix_sum(within[:, -1], 1) - within[:, -1]
         left = within + barrier(earlier - take(earlier.T, tiles.first).T)[:, None]
 
-        least = MinLeaf(*(a if a is None else tiles.spread(a) for a in self.least))  # type: ignore[arg-type]
+        least = jax.tree.map(tiles.spread, self.least)
         scorer, bits = self.row_stats.scorer.per_tile(tiles), tiles.stage.tie_bits
         merit = merits(scorer.sides(left, tiles.spread(self.total)), least, bits, jnp.int32(0))
         merit = jnp.where(
