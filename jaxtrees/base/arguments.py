@@ -45,7 +45,7 @@ def _scalar(value: Any) -> Any:
     return value.item() if concrete and value.ndim == 0 else value
 
 
-def as_share(name: str, value: Any) -> float | None:
+def as_share(name: str, value: object) -> float | None:
     """A float stands for a share of the whole, as in scikit-learn."""
     value = _scalar(value)
     if not isinstance(value, float):

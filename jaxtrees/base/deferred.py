@@ -28,6 +28,6 @@ else:
     mpl, mpl_figure, pd = map(_Deferred, ("matplotlib", "matplotlib.figure", "pandas"))
 
 
-def is_pandas(value: Any, kind: str = "DataFrame") -> bool:
+def is_pandas(value: object, kind: str = "DataFrame") -> bool:
     """Whether a value is of a class of pandas, which it cannot be before pandas is imported."""
     return "pandas" in sys.modules and isinstance(value, getattr(pd, kind))

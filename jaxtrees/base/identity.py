@@ -1,13 +1,13 @@
 """The keys of stored programs. Two programs share a key only if one can stand in for the other."""
 
 import os
+from collections.abc import Hashable
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from types import FunctionType
-from typing import Any
 
 import jax
 import numpy as np
@@ -33,12 +33,12 @@ class _ForeignError(Exception):
     """A value whose behaviour the source of this package does not settle."""
 
 
-def settings() -> tuple[Any, ...]:
+def settings() -> tuple[Hashable, ...]:
     """The current values of those settings."""
     return tuple([getattr(jax.config, name) for name in _SETTINGS])
 
 
-def key_of_call(signature: tuple[Any, ...], device: Any) -> str | None:
+def key_of_call(signature: tuple[Hashable, ...], device: jax.Device) -> str | None:
     """From a kernel and its arguments, with no tracing. None if they hold code of a user's."""
     try:
         return checksum(f"{_SOURCE} {_libraries()} {_target(device)} {_text(signature)}".encode())
@@ -46,7 +46,7 @@ def key_of_call(signature: tuple[Any, ...], device: Any) -> str | None:
         return None
 
 
-def key_of_code(code: str, options: dict[str, Any], device: Any) -> str | None:
+def key_of_code(code: str, options: dict[str, int | str], device: jax.Device) -> str | None:
     """From a program's StableHLO. None if it refers to arrays or Python functions outside it."""
     if "jax.const" in code or "callback" in code:
         return None
@@ -60,7 +60,7 @@ def _libraries() -> str:
 
 
 @cache
-def _target(device: Any) -> str:
+def _target(device: jax.Device) -> str:
     """The compiler and the hardware. A CPU's topology lists its instruction sets."""
     client = device.client
     hardware = get_topology_for_devices([device]).fingerprint()
@@ -68,7 +68,7 @@ def _target(device: Any) -> str:
     return f"{compiler} {hardware} {device.device_kind} {device.id} of {client.device_count()}"
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     """A description that is the same in every process."""
     kind = type(value)
     if value is None or kind in (bool, int, float, str):
@@ -77,7 +77,7 @@ def _text(value: Any) -> str:
         return repr(value)
     if isinstance(value, PyTreeDef):
         return _text((value.node_data(), value.children()))
-    if kind is FunctionType and not value.__closure__:
+    if isinstance(value, FunctionType) and not value.__closure__:
         code = value.__code__
         if Path(code.co_filename).is_relative_to(_PACKAGE):
             return f"{value.__module__}.{code.co_qualname}{list(code.co_positions())}"

@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import update_wrapper
@@ -13,6 +13,8 @@ from itertools import chain, count
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
+from jax.sharding import Sharding
 from jax.stages import Compiled, Lowered
 from jax.tree_util import PyTreeDef
 
@@ -51,16 +53,20 @@ _lock = threading.Lock()
 _thread = threading.local()
 
 
+#: An array's shape, its type, whether that is weak, and its devices if it is pinned to them.
+type _ArrayType = tuple[tuple[int, ...], np.dtype, bool, Sharding | None]
+
+
 class Signature(NamedTuple):
     """All that decides which program serves a call."""
 
-    function: Callable[..., Any]
-    static: tuple[tuple[str, Any], ...]
+    function: Callable[..., object]
+    static: tuple[tuple[str, Hashable], ...]
     #: The other arguments: their names or positions, their pytree, and each leaf's type.
     names: tuple[str | int, ...]
     structure: PyTreeDef
-    types: tuple[Any, ...]
-    settings: tuple[Any, ...]
+    types: tuple[type | _ArrayType, ...]
+    settings: tuple[Hashable, ...]
 
 
 class Kernel[**P, R]:
@@ -86,16 +92,18 @@ class Kernel[**P, R]:
             program = self._program(signature, leaves)
             return program.results.unflatten(program.executable(*leaves))
 
-    def prepare(self, *args: Any) -> None:
+    def prepare(self, *args: object) -> None:
         """Load or compile the program for such a call."""
         with wide_types():
             self._program(*self._split(args, {}))
 
-    def is_loaded(self, *args: Any) -> bool:
+    def is_loaded(self, *args: object) -> bool:
         """Whether such a call would start at once."""
         return (self._split(args, {})[0], default_device()) in _loaded
 
-    def _split(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Signature, list[Any]]:
+    def _split(
+        self, args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> tuple[Signature, list[object]]:
         given: dict[Any, Any] = dict(zip(chain(self._names, count()), args, strict=False)) | kwargs
         static = tuple([(name, given.pop(name)) for name in self._static if name in given])
         leaves, structure = jax.tree_util.tree_flatten(list(given.values()))
@@ -103,7 +111,7 @@ class Kernel[**P, R]:
         parts = static, tuple(given), structure, types, identity.settings()
         return Signature(self._function, *parts), leaves
 
-    def _program(self, signature: Signature, leaves: list[Any]) -> Program:
+    def _program(self, signature: Signature, leaves: list[object]) -> Program:
         """Of the threads that want one program, one prepares it and the others wait."""
         key = signature, default_device()
         while True:
@@ -128,14 +136,14 @@ class Kernel[**P, R]:
             finally:
                 _preparing.pop(key).set()
 
-    def _prepare(self, signature: Signature, leaves: list[Any]) -> Program:
+    def _prepare(self, signature: Signature, leaves: list[object]) -> Program:
         device = default_device()
         by_call = identity.key_of_call(signature, device)
         if by_call and (program := store.load(by_call, device.platform)):
             return program
         # A user's function is known only by what it is traced to.
         lowered, results = self._lower(signature, leaves)
-        options: dict[str, Any] = {}
+        options: dict[str, int | str] = {}
         if device.platform == "cpu":
             options = CPU_OPTIONS | {SKIP_PASSES: ",".join(self._without)}
         code = lowered.as_text()
@@ -155,11 +163,11 @@ class Kernel[**P, R]:
         store.save(keys, program)
         return program
 
-    def _lower(self, signature: Signature, leaves: list[Any]) -> tuple[Lowered, PyTreeDef]:
+    def _lower(self, signature: Signature, leaves: list[object]) -> tuple[Lowered, PyTreeDef]:
         structures = []
 
         # JAX keeps a trace as long as its function lives, so each gets a function of its own.
-        def flat(*leaves: Any) -> list[Any]:
+        def flat(*leaves: object) -> list[object]:
             given = zip(signature.names, signature.structure.unflatten(leaves), strict=True)
             named: dict[Any, Any] = dict(chain(signature.static, given))
             order = [*self._names, *range(len(named))]
@@ -186,7 +194,7 @@ def kernel[**P, R](
     return lambda function: Kernel(function, static, without, donate)
 
 
-def prepare_together(calls: list[tuple[Kernel, tuple[Any, ...]]]) -> None:
+def prepare_together(calls: Sequence[tuple[Kernel, tuple[object, ...]]]) -> None:
     """Load or compile the programs of several calls at once, so that tracing overlaps compiling."""
     absent = [(kernel, args) for kernel, args in calls if not kernel.is_loaded(*args)]
     if len(absent) > 1:
@@ -210,7 +218,7 @@ def waited() -> float:
     return getattr(_thread, "waited", 0.0)
 
 
-def _type_of(leaf: Any) -> Any:
+def _type_of(leaf: Any) -> type | _ArrayType:
     """A Python number's type; or an array's shape and type, and its devices if it is pinned."""
     if not hasattr(leaf, "dtype"):
         return type(leaf)
@@ -219,12 +227,12 @@ def _type_of(leaf: Any) -> Any:
     return leaf.shape, leaf.dtype, leaf.weak_type, leaf.sharding if leaf.committed else None
 
 
-def _outline(leaf: Any) -> Any:
+def _outline(leaf: object) -> object:
     """Only what `_type_of` knows. A stored program's results have types that JAX cannot mix."""
     if not isinstance(leaf, jax.Array):
         return leaf
-    shape, dtype, weak_type, sharding = _type_of(leaf)
-    return jax.ShapeDtypeStruct(shape, dtype, sharding=sharding, weak_type=weak_type)
+    sharding = leaf.sharding if leaf.committed else None
+    return jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=sharding, weak_type=leaf.weak_type)
 
 
 def _arguments_read(lowered: Lowered) -> list[str]:
@@ -237,7 +245,7 @@ def _arguments_read(lowered: Lowered) -> list[str]:
     return [str(argument.location) for argument in main.arguments]
 
 
-def _compile(lowered: Lowered, options: dict[str, Any]) -> Compiled:
+def _compile(lowered: Lowered, options: dict[str, int | str]) -> Compiled:
     """On another thread, since the one that XLA compiles on cannot hear Ctrl-C for seconds."""
     pool = ThreadPoolExecutor(1)
     compiled: Future[Compiled] = pool.submit(wide_types()(lowered.compile), options)

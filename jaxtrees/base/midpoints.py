@@ -1,11 +1,9 @@
 """The threshold between two neighbouring values, as a person would write it."""
 
-from typing import Any
-
 import numpy as np
 from jaxtyping import Float
 
-Values = Float[Any, "*shape"]
+from jaxtrees.base.types import AnyArray
 
 #: The powers of ten that float64 holds exactly.
 _POWERS = np.array([float(10**k) for k in range(23)])
@@ -18,7 +16,7 @@ def midpoint(low: Float[np.ndarray, "*shape"], high: Float[np.ndarray, "*shape"]
     return np.where(((low <= point) & (point < high)) | np.isinf(high), point, low)
 
 
-def middle(low: Values, high: Values) -> Values:
+def middle[A: AnyArray](low: A, high: A) -> A:
     """Halfway between two float64 arrays, of NumPy or JAX.
 
     Halfway between 4.6 and 4.8 is 4.699999999999999 in float64, and 4.700000047683716 if they came
@@ -36,7 +34,7 @@ def middle(low: Values, high: Values) -> Values:
     return xp.where(xp.abs(short - (low + high)) <= rounding_error, short, low + high)
 
 
-def _rounded(x: Values, exponent: Any, bits: int) -> Values:
+def _rounded(x: AnyArray, exponent: AnyArray, bits: int) -> AnyArray:
     """x below 2^exponent, rounded to as many decimal digits as `bits` hold."""
     xp = x.__array_namespace__()
     # 77 / 256 is log10(2).

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int, Shaped, UInt32
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped, UInt32
 
 from jaxtrees.base.midpoints import middle
+from jaxtrees.base.types import AnyArray
 
 # XLA otherwise fuses a costly producer, such as a gather, into each consumer and repeats it.
 barrier = lax.optimization_barrier
 
 
-def take(a: Shaped[Array, "n ..."], i: Int[Array, "..."]) -> Shaped[Array, "..."]:
+def take(a: Shaped[AnyArray, "n ..."], i: Int[AnyArray, "..."]) -> Shaped[Array, "..."]:
     """`a[i]` for indices that are known to be in range."""
     i = jnp.asarray(i)
     # `a.at[i]` does the same, and takes several times as long to trace.
@@ -25,20 +25,20 @@ def take(a: Shaped[Array, "n ..."], i: Int[Array, "..."]) -> Shaped[Array, "..."
 
 
 def put(
-    a: Shaped[Array, "n ..."], i: Int[Array, "..."], values: Shaped[Array, "..."]
+    a: Shaped[Array, "n ..."], i: Int[Array, "..."], values: ArrayLike
 ) -> Shaped[Array, "n ..."]:
     """`a[i] = values`, where an index past the end writes nothing."""
     return _scatter(lax.scatter, a, i, values)
 
 
 def add_at(
-    a: Shaped[Array, "n ..."], i: Int[Array, "..."], values: Shaped[Array, "..."]
+    a: Shaped[Array, "n ..."], i: Int[Array, "..."], values: ArrayLike
 ) -> Shaped[Array, "n ..."]:
     """`a[i] += values`, where an index past the end adds nothing."""
     return _scatter(lax.scatter_add, a, i, values)
 
 
-def _scatter(scatter: Any, a: Array, i: Array, values: Array) -> Array:
+def _scatter(scatter: Callable[..., Array], a: Array, i: Array, values: ArrayLike) -> Array:
     values = jnp.broadcast_to(jnp.asarray(values, a.dtype), i.shape + a.shape[1:])
     numbers = lax.ScatterDimensionNumbers(tuple(range(1, a.ndim)), (0,), (0,))
     # Fused with the reshape, the index arithmetic would not vectorise.
@@ -109,7 +109,7 @@ def map_leading[T](function: Callable[[Int[Array, " some"]], T], size: int, coun
     return lax.fori_loop(jnp.int32(0), -(-count // step), fill, zeros)
 
 
-def to_ordinal(x: Float[Array, "*shape"]) -> Int[Array, "*shape"]:
+def to_ordinal(x: Float[AnyArray, "*shape"]) -> Int[Array, "*shape"]:
     """Integers in the same order as the floats.
 
     Comparing these is exact for subnormal numbers too, which XLA's CPU code treats as zero.
@@ -155,6 +155,6 @@ def mix(x: UInt32[Array, "*shape"], salt: int | Array = 0) -> UInt32[Array, "*sh
     return x ^ (x >> 16)
 
 
-def below(bits: UInt32[Array, "..."], n: int | Array) -> Int[Array, "..."]:
+def below(bits: UInt32[Array, "..."], n: ArrayLike) -> Int[Array, "..."]:
     """Map random bits evenly to 0 to n - 1."""
     return ((bits.astype(jnp.uint64) * jnp.asarray(n, jnp.uint64)) >> 32).astype(jnp.int32)

@@ -1,6 +1,6 @@
 """Views of a fitted model that refuse an edit, which would not reach the model."""
 
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def read_only(array: np.ndarray) -> np.ndarray:
 class Members[T](list[T]):
     """An ensemble's trees. A slice or a copy is a plain list."""
 
-    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
         raise TypeError(
             "estimators_ is a read-only view, and the ensemble would ignore this change. "
             "list(model.estimators_) is a list of your own."

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from numbers import Integral
-from typing import Any
 
 import jax
 import joblib
 import numpy as np
+from numpy.typing import DTypeLike
 
 from jaxtrees.base.context import wide_types
+from jaxtrees.base.types import AnyArray
 
 #: XLA shares a NumPy array on a CPU, instead of copying it, if it starts at a multiple of this.
 ALIGNMENT = 64
@@ -22,7 +23,7 @@ ALIGNMENT = 64
 np.empty(31 * 2**20, np.uint8)
 
 
-def default_device() -> Any:
+def default_device() -> jax.Device:
     """The device that `jax.default_device` names, or else the first."""
     device = jax.config.jax_default_device
     return jax.local_devices(backend=device)[0] if isinstance(device, str | None) else device
@@ -60,7 +61,7 @@ def resident[T](arrays: T) -> T:
     return arrays if platform() == "cpu" else to_device(arrays)
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     """Zeros that `to_device` need not copy on a CPU. Padding that is never touched costs no RAM."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     raw = np.zeros(size + ALIGNMENT, np.uint8)
@@ -78,7 +79,7 @@ def releasable_copy(a: np.ndarray) -> np.ndarray:
     return copy
 
 
-def padded(a: np.ndarray, length: int, dtype: Any = None) -> np.ndarray:
+def padded(a: AnyArray, length: int, dtype: DTypeLike | None = None) -> np.ndarray:
     """A copy with zeros appended along the first axis."""
     out = aligned_zeros((length, *a.shape[1:]), dtype or a.dtype)
     out[: len(a)] = a

@@ -1,7 +1,6 @@
 """Run one kernel on all local devices at once, each on its own share of the work."""
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import numpy as np
@@ -26,7 +25,7 @@ def replicate[T](arrays: T, mesh: Mesh | None) -> T:
         return arrays if mesh is None else jax.device_put(arrays, NamedSharding(mesh, _WHOLE))
 
 
-def on_each[T](mesh: Mesh | None, function: Callable[..., T], split: Any, *whole: Any) -> T:
+def on_each[T](mesh: Mesh | None, function: Callable[..., T], split: object, *whole: object) -> T:
     """Within a kernel, call a function on each device of a mesh, or just call it.
 
     Each device gets its share of `split` along axis 0, and all of the other arguments. Their

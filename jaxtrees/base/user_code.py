@@ -6,7 +6,6 @@ variable, a closure or an attribute that the function reads.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import jax
 
@@ -16,18 +15,18 @@ from jaxtrees.base.files import checksum
 
 @jax.tree_util.register_static
 @dataclass(frozen=True)
-class UserFunction:
+class UserFunction[R]:
     """A function, and its `behaviour` when it was wrapped. It is a pytree with no leaves."""
 
-    function: Callable[..., Any] = field(hash=False)
+    function: Callable[..., R] = field(hash=False)
     behaviour: str | None
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, *args: object) -> R:
         return self.function(*args)
 
 
 @wide_types()
-def behaviour(function: Callable[..., Any], *examples: Any) -> str | None:
+def behaviour(function: Callable[..., object], *examples: object) -> str | None:
     """A checksum of what a function is traced to for such arguments, its constants included."""
     try:
         return checksum(jax.jit(lambda *args: function(*args)).lower(*examples).as_text().encode())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -48,10 +48,10 @@ class Batch(NamedTuple):
     """For each tree: its set's key, its number within the set, the set's first row, and
     whether it is wanted at all."""
 
-    key: UInt32[Any, "trees 2"]
-    number: Int[Any, " trees"]
-    offset: Int[Any, " trees"]
-    wanted: Bool[Any, " trees"]
+    key: UInt32[AnyArray, "trees 2"]
+    number: Int[AnyArray, " trees"]
+    offset: Int[AnyArray, " trees"]
+    wanted: Bool[AnyArray, " trees"]
 
     @classmethod
     def of(
@@ -97,7 +97,7 @@ def draw_batch(batch: Batch, source: Source, fixed_rows: int | None, cells: int)
     A user's sampler needs the number of rows as a shape, which `fixed_rows` gives.
     """
     sampler, y, weight, rows = source
-    keys = jax.random.wrap_key_data(batch.key, impl="threefry2x32")
+    keys = jax.random.wrap_key_data(jnp.asarray(batch.key), impl="threefry2x32")
     keys = jax.vmap(jax.random.fold_in)(keys, batch.number)
     tree, row = lax.div(iota(cells), jnp.int32(rows)), lax.rem(iota(cells), jnp.int32(rows))
     own = jnp.minimum(tree, len(keys) - 1)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -96,7 +96,7 @@ def boosting_data(
     seed: int,
 ) -> Data:
     """The one training set of `sets`, on the device, padded with weightless copies of row 0."""
-    table: Any = sets.table
+    table = sets.table
     (n, d), depthwise = X.shape, booster.is_depthwise(shape.rows)
     # Fixed bins know a blank by its value, so any type will do for their ranks.
     ranks = aligned_zeros(shape[:2], rank_dtype(shape.rows) if depthwise else table.ranks.dtype)
@@ -104,15 +104,17 @@ def boosting_data(
     ranks[:n, :d], columns[:d, :n] = table.ranks[:n], X.T
     for array in (ranks, columns.T, y):
         array[n:] = array[0]
-    table = Table(ranks, None if depthwise else table.values, y, table.shuffles)
-    return Data(*to_device((table, columns, padded(weight, shape.rows))), _seed(seed))
+    # Fixed bins never read `values`, whose shape would only keep tables from sharing a program.
+    table = Table(ranks, None if depthwise else table.values, y, table.shuffles)  # type: ignore[arg-type]
+    arrays = to_device((table, columns, padded(weight, shape.rows)))
+    return Data(*arrays, _seed(seed))  # type: ignore[arg-type]
 
 
-def as_forest(trees: Any, lists: np.ndarray | None = None) -> Forest:
+def as_forest(trees: Tree, lists: np.ndarray | None = None) -> Forest:
     """A stack of padded trees, end to end. `lists` marks the levels that each slot lists."""
     size, axes = trees.rows.shape[-1], trees.rows.ndim
     slots: Tree = jax.tree.map(lambda a: a.reshape(-1, *a.shape[axes:]), trees)
-    bounds: Any = np.arange(0, len(slots.rows) + 1, size)
+    bounds = np.arange(0, len(slots.rows) + 1, size)
     if lists is None:
         return Forest(slots, bounds)
     count = lists.sum(-1).ravel()

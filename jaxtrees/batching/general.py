@@ -1,7 +1,7 @@
 """The few sizes of the general growers, and a table laid out in arrays of those sizes."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -71,12 +71,12 @@ def general_options(options: Options, small_nodes: bool = False) -> Options:
 
 def general_table(sets: TrainingSets, size: Size, n_classes: int | None) -> Table:
     """The table at the start of flat NumPy arrays. The rest is never touched, and takes no RAM."""
-    own: Any = sets.table
-    features, dtype = own.ranks.shape[1], rank_dtype(size.rows + 1)
-    ranks = padded(own.ranks.ravel(), size.cells, dtype)
+    table = sets.table
+    features, dtype = table.ranks.shape[1], rank_dtype(size.rows + 1)
+    ranks = padded(table.ranks.ravel(), size.cells, dtype)
     if sets.traits.missing:
-        ranks[np.flatnonzero(own.ranks == np.iinfo(own.ranks.dtype).max)] = np.iinfo(dtype).max
-    numbers = np.array([sets.capacity, features, own.values.shape[1], n_classes or 0], np.int32)
+        ranks[np.flatnonzero(table.ranks == np.iinfo(table.ranks.dtype).max)] = np.iinfo(dtype).max
+    numbers = np.array([sets.capacity, features, table.values.shape[1], n_classes or 0], np.int32)
     extent = Extent._make([*numbers, padded(np.array(sets.traits.categorical, bool), _FEATURES)])
-    values, y = padded(own.values.ravel(), size.cells), padded(own.y, STACKED_ROWS)
-    return own._replace(ranks=ranks, values=values, y=y, columns=None, extent=extent)
+    values, y = padded(table.values.ravel(), size.cells), padded(table.y, STACKED_ROWS)
+    return table._replace(ranks=ranks, values=values, y=y, columns=None, extent=extent)

@@ -165,7 +165,7 @@ class Grower:
         shares = _divide(range(self._n_trees), program.devices)
         batch = self._wanted(program, shares)
         (bags, _), _ = program.plant(batch)
-        return np.count_nonzero(np.asarray(bags.weight)) / batch.wanted.sum()
+        return np.count_nonzero(np.asarray(bags.weight)) / int(batch.wanted.sum())
 
     def _finish(self, forest: Forest, row: Int[Array, " pool"]) -> Forest:
         """List the levels of category splits, and prune."""
@@ -189,7 +189,7 @@ def _divide(trees: range, parts: int) -> list[range]:
 
 def _fetch(forest: Forest, classes: int | None) -> Forest:
     """The trees of a batch on the host, without the unused end of the pool or unused classes."""
-    bounds = np.asarray(forest.bounds.block_until_ready())  # This wait can be interrupted.
+    bounds = np.asarray(jax.block_until_ready(forest.bounds))  # This wait can be interrupted.
     bounds = bounds[: np.count_nonzero(np.diff(bounds)) + 1]
     slots = forest.slots
     if platform() != "cpu":  # Most of a pool is unused, and would cross the bus for nothing.
@@ -197,7 +197,7 @@ def _fetch(forest: Forest, classes: int | None) -> Forest:
     slots = jax.tree.map(lambda a: np.asarray(a)[: bounds[-1]], slots)
     slots = slots._replace(value=slots.value[:, :classes] if classes else slots.value)
     slots = jax.tree.map(releasable_copy, slots)
-    return Forest(slots, bounds)  # type: ignore[arg-type]
+    return Forest(slots, bounds)
 
 
 @kernel("count")

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from time import perf_counter
-from typing import Any
+
+import jax
 
 from jaxtrees.base import identity, store
 from jaxtrees.base.kernels import waited
@@ -34,7 +35,7 @@ class _Account:
 
 
 @lru_cache(1024)
-def _account(shape: Hashable, device: Any) -> _Account:
+def _account(shape: Hashable, device: jax.Device) -> _Account:
     return _Account()
 
 

@@ -5,7 +5,7 @@ walk down that path finds those swaps, and only they go down the tree again.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -15,6 +15,7 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxtrees.base.kernels import kernel
 from jaxtrees.base.ops import any_of, barrier, iota, put, running_count, take
 from jaxtrees.base.runtime import bucket, platform, resident
+from jaxtrees.base.types import AnyArray
 from jaxtrees.batching.general import WIDTHS
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.batching.windows import Rows, device_block
@@ -26,7 +27,7 @@ class Placed(NamedTuple):
 
     window: Stack
     tree: int
-    value: Float[Any, "slots *classes"]
+    value: Float[np.ndarray, "slots *classes"]
 
 
 class Moves(NamedTuple):
@@ -41,10 +42,10 @@ class Moves(NamedTuple):
 class PermutedRows(NamedTuple):
     """A block of rows and their donors on the device."""
 
-    X: Float[Array, "size width"]
-    donors: Float[Array, "size width"]
+    X: Float[AnyArray, "size width"]
+    donors: Float[AnyArray, "size width"]
     #: Each column's group.
-    group: Int[Any, " width"]
+    group: Int[AnyArray, " width"]
     rows: int
 
     @classmethod
@@ -58,10 +59,9 @@ class PermutedRows(NamedTuple):
     def moves(self, placed: Placed) -> Moves:
         """Send the rows down one tree."""
         window, tree, value = placed
-        leaf, cell, moved, count = map(np.asarray, _swap(window, np.int32(tree), self))
+        leaf, cell, moved, count = map(np.asarray, _swap(window, np.array(tree, np.int32), self))
         row, group = np.divmod(cell[:count], len(self.group))
-        values = (value.take(at, 0) for at in (leaf[: self.rows], moved[:count]))
-        return Moves(next(values), row, group, next(values))
+        return Moves(value.take(leaf[: self.rows], 0), row, group, value.take(moved[:count], 0))
 
 
 def block_rows(features: int) -> int:
@@ -81,11 +81,13 @@ def each_tree(predictor: Predictor, X: Rows) -> Iterator[Placed]:
     starts = iter(np.asarray(bounds))
     for window in resident(predictor.windows(X, general=True)):
         for tree in range(int(window.trees)):
-            yield Placed(window, tree, slots.value[next(starts) :])
+            yield Placed(window, tree, np.asarray(slots.value[next(starts) :]))
 
 
 @kernel()
-def _swap(window: Stack, tree: Any, swaps: PermutedRows) -> tuple[Array, Array, Array, Array]:
+def _swap(
+    window: Stack, tree: Int[AnyArray, ""], swaps: PermutedRows
+) -> tuple[Array, Array, Array, Array]:
     """Each row's leaf; then the (row, group) cell and new leaf of each swap, and their number."""
     size, width = swaps.X.shape
     X, donors = swaps.X, swaps.donors
@@ -108,10 +110,10 @@ def _swap(window: Stack, tree: Any, swaps: PermutedRows) -> tuple[Array, Array, 
 
 def _turned(
     window: Stack,
-    start: Int[Array, ""],
-    leaf: Int[Array, " rows"],
-    donors: Float[Array, "rows width"],
-    group: Int[Array, " width"],
+    start: Int[AnyArray, ""],
+    leaf: Int[AnyArray, " rows"],
+    donors: Float[AnyArray, "rows width"],
+    group: Int[AnyArray, " width"],
 ) -> Bool[Array, " rows*width"]:
     """Flag each (row, group) whose swap leaves its path."""
     slots, children = window.slots, window.slots.children.ravel()
@@ -124,7 +126,7 @@ def _turned(
         right, feature = leaf >= slot, barrier(take(slots.feature, slot))
         turns = window.goes_right(slot, take(donors.ravel(), first + feature)) != right
         at = jnp.where(turns & (link > 0), first + take(group, feature), len(flags))
-        return jnp.where(link > 0, take(children, 2 * slot + right), link), put(flags, at, True)  # type: ignore[arg-type]
+        return jnp.where(link > 0, take(children, 2 * slot + right), link), put(flags, at, True)
 
     root = jnp.broadcast_to(take(children, 2 * start), leaf.shape)
     return lax.while_loop(lambda s: any_of(s[0] > 0), step, (root, jnp.zeros(donors.size, bool)))[1]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -34,12 +34,14 @@ _VALUES = 2**17
 
 def join(batches: Iterable[Forest]) -> Forest:
     """Lay forests end to end. Each is freed as it is copied, so memory does not double."""
-    parts: list[Any] = list(batches)
+    parts = list(batches)
     sizes = np.concatenate([np.diff(part.bounds) for part in parts])
     bounds = np.concatenate([[0], np.cumsum(sizes)])
     end = int(bounds[-1])
     slots = jax.tree.map(lambda a: aligned_zeros((end, *a.shape[1:]), a.dtype), parts[0].slots)
-    levels: Any = None if slots.listed is None else np.concatenate([p.levels for p in parts])
+    levels = None
+    if slots.listed is not None:
+        levels = np.concatenate([part.levels for part in parts if part.levels is not None])
     listed = 0 if levels is None else len(levels)
     while parts:
         part, _, own_levels = parts.pop()
@@ -49,7 +51,7 @@ def join(batches: Iterable[Forest]) -> Forest:
         for whole, piece in zip(jax.tree.leaves(slots), jax.tree.leaves(part), strict=True):
             whole[end - len(piece) : end] = piece
         end -= len(part.rows)
-    return Forest(slots, bounds, levels)  # type: ignore[arg-type]
+    return Forest(slots, bounds, levels)
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class Predictor:
     def votes(self) -> Predictor:
         """The same classification trees, with each leaf's whole vote for its likeliest class."""
         slots = self.forest.slots
-        value: Any = aligned_zeros(slots.value.shape, slots.value.dtype)
+        value = aligned_zeros(slots.value.shape, slots.value.dtype)
         value[np.arange(len(value)), slots.value.argmax(1)] = 1
         return self._with_values(value)
 
@@ -209,10 +211,10 @@ def _window_leaves(window: Stack, block: Block) -> Int[np.ndarray, "trees rows"]
 class _Total(NamedTuple):
     """Regression sums offsets from the first tree's value, so trees that agree give it exactly."""
 
-    base: Float[Any, "rows *classes"]
-    offsets: Float[Any, "rows *classes"]
+    base: Float[AnyArray, "rows *classes"]
+    offsets: Float[AnyArray, "rows *classes"]
 
-    def plus(self, value: Any, base: Any, shrink: float) -> _Total:
+    def plus(self, value: AnyArray, base: AnyArray, shrink: float) -> _Total:
         """With one more tree's values, in NumPy or JAX. Both give the same bits."""
         return _Total(base, self.offsets + (value * shrink - base * shrink))
 

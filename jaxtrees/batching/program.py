@@ -4,7 +4,7 @@ Jobs that have a stage in common share its code, and a stage that no node reache
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jax.sharding import Mesh
@@ -173,7 +173,7 @@ class GrowerProgram:
             stages[index] = trees, table, limits, steps, options, index, stage, mesh
         last = trees, table, self.options, mesh
         expected = [*stages.values()][: 1 if shallow else None]
-        calls: list[Any] = [(_grow_stage, (state, *rest)) for rest in expected]
+        calls = [(_grow_stage, (state, *rest)) for rest in expected]
         prepare_together([*calls, (_assemble, (state, *last))])
         for index, rest in stages.items():
             if not watched:

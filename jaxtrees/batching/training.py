@@ -1,7 +1,6 @@
 """Training sets, ranked on the host and padded to a size that compiled code is shared across."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
@@ -56,7 +55,7 @@ class TrainingSets:
         # A row of 8 float64 features fills a cache line, so narrower blocks would read it again.
         width = max(_BLOCK // (sets * n), min(d // threads, 8 if n <= _TALL else 2), 1)
 
-        def rank_block(first: int) -> tuple[Any, Any, Any]:
+        def rank_block(first: int) -> tuple[int, bool, np.ndarray]:
             own = slice(first, min(first + width, d))
             part = np.ascontiguousarray(X[..., own].swapaxes(1, 2))
             rank, value = rank_by_counting(part) or rank_on_host(part)
@@ -65,7 +64,8 @@ class TrainingSets:
             # Cut to any narrower unsigned type, this is still the largest value.
             rank[blank] = 2**31 - 1
             ranks[own, :, :n] = rank.swapaxes(0, 1)
-            return distinct.min(), blank.any(), np.ascontiguousarray(value[..., : distinct.max()])
+            value = np.ascontiguousarray(value[..., : distinct.max()])
+            return int(distinct.min()), bool(blank.any()), value
 
         fewest, blanks, parts = zip(
             *map_threads(rank_block, range(0, d, width), threads), strict=True
@@ -73,7 +73,7 @@ class TrainingSets:
         most = max(part.shape[-1] for part in parts)
         bound = next((size for size in (2, 16, 2**8, 2**16) if most <= size), 2**31)
         if traits is None:
-            traits = Traits(bool(min(fewest) < n), any(blanks), bound)
+            traits = Traits(min(fewest) < n, any(blanks), bound)
         codes = None
         if levels is not None and levels.any():
             mask, codes = levels > 0, np.zeros((sets * capacity, d), np.uint16)
@@ -85,14 +85,14 @@ class TrainingSets:
             values[:, first : first + part.shape[1], : part.shape[2]] = part
         # If any column has blanks, the type's largest value stands for them in every column.
         dtype = rank_dtype(max(values.shape[2], most + traits.missing))
-        by_column: Any = ranks.reshape(d, -1).astype(dtype, copy=False)
+        by_column: np.ndarray = ranks.reshape(d, -1).astype(dtype, copy=False)
         by_row = _transposed(by_column, threads)
         targets = _stacked(y, capacity, np.float64 if y.dtype.kind == "f" else np.int32)
-        table: Any = by_row, values.reshape(sets * d, -1), targets, shuffles(d)
+        table = Table(by_row, values.reshape(sets * d, -1), targets, shuffles(d))
         if (by_row.strides[0] > _WIDE or n > _TALL) and platform() == "cpu":
-            table += (by_column,)
+            table = table._replace(columns=by_column)
         weights = None if weight is None else _stacked(weight, capacity, np.float64)
-        return cls(Table(*table), n, capacity, traits, weights, codes)
+        return cls(table, n, capacity, traits, weights, codes)
 
     def specialise(self, options: Options, sampler: Sampler | None = None) -> Options:
         """The options, narrowed by what is known of these sets, such as that no value is missing.
@@ -104,7 +104,9 @@ class TrainingSets:
         )
 
 
-def _stacked(a: Shaped[np.ndarray, "sets rows"], capacity: int, dtype: type) -> Any:
+def _stacked(
+    a: Shaped[np.ndarray, "sets rows"], capacity: int, dtype: type
+) -> Shaped[np.ndarray, " stacked"]:
     out = aligned_zeros((len(a), capacity), dtype)
     out[:, : a.shape[1]] = a
     return out.ravel()

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +12,7 @@ from jaxtyping import Array, Bool, Float, Shaped
 from jaxtrees.base.kernels import THREADING, kernel
 from jaxtrees.base.ops import take
 from jaxtrees.base.runtime import device_threads, map_threads, padded, platform
+from jaxtrees.base.types import AnyArray
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.batching.windows import Rows, device_block
 from jaxtrees.engine.traverse import Block, Stack, lane_count
@@ -43,7 +43,7 @@ def tree_by_tree[S](
     blocks = [slice(first, first + size) for first in range(0, len(X), size)]
 
     def advance(run: Stack, state: S, mask: np.ndarray, rows: slice) -> tuple[S, np.ndarray]:
-        counted: Any = np.zeros((_RUN, size), bool)
+        counted = np.zeros((_RUN, size), bool)
         counted[: len(mask), : len(X[rows])] = mask[:, rows]
         own = jax.tree.map(lambda a: padded(a[rows], size), state)
         own, out = _scan(run, device_block(X[rows], size), counted, own, step, platform())
@@ -77,8 +77,8 @@ def _runs(predictor: Predictor, X: Rows) -> Iterator[tuple[range, Stack]]:
         starts = np.asarray(window.start)[: int(window.trees)]
         for first in range(0, len(starts), _RUN):
             own = starts[first : first + _RUN]
-            run: Any = {"start": padded(own, _RUN), "trees": np.int32(len(own))}
-            yield range(done, done + len(own)), replace(window, **run)
+            run = replace(window, start=padded(own, _RUN), trees=np.int32(len(own)))
+            yield range(done, done + len(own)), run
             done += len(own)
 
 
@@ -86,7 +86,7 @@ def _runs(predictor: Predictor, X: Rows) -> Iterator[tuple[range, Stack]]:
 def _scan[S](
     run: Stack,
     block: Block,
-    counted: Bool[Array, "trees rows"],
+    counted: Bool[AnyArray, "trees rows"],
     state: S,
     step: Step[S],
     platform: str,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, cast
 
 import jax
 import numpy as np
@@ -47,7 +46,7 @@ def _cut(forest: Forest, size: int) -> Iterator[Stack]:
     slots, bounds = forest.slots, np.asarray(forest.bounds)
     slots = slots._replace(weight=None, rows=None, spread=None)  # type: ignore[arg-type]
     # Where each tree's levels start. Any one tree's must fit a window.
-    lists, levels = 0 * bounds, cast(np.ndarray | None, forest.levels)
+    lists, levels = 0 * bounds, forest.levels
     few = levels is not None and levels.max(initial=0) < UNLISTED
     if slots.listed is not None:
         lists = np.append(slots.listed[bounds[:-1], 0], slots.listed[-1, 1]).astype(int)
@@ -63,14 +62,12 @@ def _cut(forest: Forest, size: int) -> Iterator[Stack]:
         view = jax.tree.map(lambda a, i=first: a[i : i + size], slots)
         if len(view.feature) < size:
             view = jax.tree.map(lambda a: padded(a, size), view)
-        parts: list[Any] = [
-            padded(bounds[tree:end] - first, _TREES, np.int32),
-            np.int32(end - tree),
-        ]
+        sets = None
         if levels is not None:
-            own, place = levels[lists[tree] : lists[end]], np.int32(lists[tree])
-            parts.append(Masks.of(view, own, place) if few else Lists(padded(own, room), place))
-        yield replace(Stack(view, *parts), missing=False)
+            listed, place = levels[lists[tree] : lists[end]], np.int32(lists[tree])
+            sets = Masks.of(view, listed, place) if few else Lists(padded(listed, room), place)
+        start = padded(bounds[tree:end] - first, _TREES, np.int32)
+        yield Stack(view, start, np.int32(end - tree), sets, missing=False)
         tree = end
 
 
@@ -80,8 +77,8 @@ def narrowed(windows: list[Stack], trees: range) -> Iterator[Stack]:
     for window in windows:
         own = range(int(window.trees))[max(trees.start - first, 0) : max(trees.stop - first, 0)]
         if own:
-            start: Any = padded(np.asarray(window.start)[own.start : own.stop], _TREES)
-            yield replace(window, start=start, trees=cast(int, np.int32(len(own))))
+            start = padded(np.asarray(window.start)[own.start : own.stop], _TREES)
+            yield replace(window, start=start, trees=np.int32(len(own)))
         first += int(window.trees)
 
 

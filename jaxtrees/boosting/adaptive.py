@@ -1,7 +1,8 @@
 """AdaBoost (Freund and Schapire 1997), and SAMME for more classes (Zhu et al. 2009)."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxtrees.base.ops import iota, mix, take
+from jaxtrees.base.types import AnyArray
 from jaxtrees.boosting.losses import respond
 from jaxtrees.boosting.rounds import Data, depthwise_grower
 from jaxtrees.engine.depthwise.bins import bin_count
@@ -34,12 +36,12 @@ class Round(NamedTuple):
     #: The tree's vote, 2α. It is 0 if the tree is no better than chance.
     vote: Float[Array, ""]
     #: Each row's leaf, if the table has categories.
-    leaf: Int[Array, " rows"] | None
+    leaf: Int[AnyArray, " rows"] | None
 
 
-def reweigh(weight: Any, wrong: Any, vote: Any) -> Any:
+def reweigh[A: AnyArray](weight: A, wrong: AnyArray, vote: AnyArray | float) -> A:
     """Raise the wrong rows' weights by e^vote. Lowering the others' instead cannot overflow."""
-    xp = np if isinstance(weight, np.ndarray) else jnp
+    xp: ModuleType = np if isinstance(weight, np.ndarray) else jnp
     raised = xp.where(wrong, weight, weight * xp.exp(-vote))
     return xp.where(weight > 0, xp.maximum(raised / raised.sum(), np.finfo(float).eps), 0)
 
@@ -97,13 +99,13 @@ class AdaBooster:
         return grown.tree, leaf
 
 
-def likeliest(value: Float[Array, "*batch classes"]) -> Int[Array, " *batch"]:
+def likeliest(value: Float[AnyArray, "*batch classes"]) -> Int[Array, " *batch"]:
     """`argmax`, which does not lower where 64-bit types are on only locally."""
     classes = jnp.broadcast_to(iota(value.shape[-1]), value.shape)
     return jnp.where(value == value.max(-1, keepdims=True), classes, value.shape[-1]).min(-1)
 
 
-def probabilities(votes: Any) -> Any:
+def probabilities[A: (np.ndarray, Array)](votes: A) -> A:
     """scikit-learn's probabilities, from each class's share of the votes `[..., classes]`."""
     classes = votes.shape[-1]
     if classes == 1:
@@ -111,6 +113,6 @@ def probabilities(votes: Any) -> Any:
     return respond(margins(votes) / (classes - 1), "softmax")
 
 
-def margins(votes: Any) -> Any:
+def margins[A: (np.ndarray, Array)](votes: A) -> A:
     """Shares of the votes, where a vote counts 1 for its class and -1 / (K - 1) for each other."""
     return votes - (votes.sum(-1, keepdims=True) - votes) / max(votes.shape[-1] - 1, 1)

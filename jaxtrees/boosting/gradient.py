@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxtrees.base.ops import exponent_above, iota, mix, power_of_two, sum_of, take
+from jaxtrees.base.types import AnyArray
 from jaxtrees.boosting.line_search import minimise
 from jaxtrees.boosting.losses import Leaves, Loss, Raw, pinball
 from jaxtrees.boosting.rounds import Data, depthwise_grower, run_rounds
@@ -32,10 +34,10 @@ class Hyperparameters(NamedTuple):
     alpha: Float[Array, ""]
     #: Stop once this many rounds in a row have not lowered the validation loss by `tol`. In
     #: regression the loss has the target's unit, so `tol` is a share of its fall so far.
-    patience: Int[Array, ""]
+    patience: Int[Array, ""] | int
     tol: Float[Array, ""]
     #: How many of the loss's outputs are real, if the others only pad them.
-    outputs: Int[Array, ""] | None = None
+    outputs: Int[Array, ""] | np.int32 | None = None
 
 
 class Scales(NamedTuple):
@@ -233,8 +235,10 @@ def _distance_from_kink(
     return jnp.where(size > 0, jnp.minimum(size / typical, 1.5), 0)
 
 
-def _mean(values: Float[Array, " rows"], weight: Float[Array, " rows"] | None) -> Float[Array, ""]:
+def _mean(
+    values: Float[Array, " rows"], weight: Float[AnyArray, " rows"] | None
+) -> Float[Array, ""]:
     """NaN without weights."""
     if weight is None:
         return jnp.float64(jnp.nan)
-    return sum_of(jnp.where(weight > 0, weight * values, 0)) / sum_of(weight)
+    return sum_of(jnp.where(weight > 0, weight * values, 0)) / sum_of(jnp.asarray(weight))

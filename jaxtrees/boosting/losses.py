@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
+from types import ModuleType
 from typing import Any
 
 import jax
@@ -13,6 +14,7 @@ from jaxtyping import Array, Float, Shaped
 
 from jaxtrees.base.kernels import kernel
 from jaxtrees.base.ops import barrier
+from jaxtrees.base.types import AnyArray
 from jaxtrees.base.user_code import UserFunction, behaviour
 from jaxtrees.information.impurity import over_classes
 
@@ -31,7 +33,7 @@ class Leaves(Enum):
     SEARCH = auto()
 
 
-def _optax() -> Any:
+def _optax() -> ModuleType:
     """Imported on first use, so that a forest does not wait for it."""
     import optax
 
@@ -78,7 +80,7 @@ class Loss:
     n_classes: int | None
 
     @classmethod
-    def of(cls, given: Any, n_classes: int | None) -> "Loss":
+    def of(cls, given: str | RowLoss | None, n_classes: int | None) -> Loss:
         named = _REGRESSION if n_classes is None else _CLASSIFICATION
         if not callable(given) and not (
             given is None or (isinstance(given, str) and given in named)
@@ -114,23 +116,25 @@ class Loss:
         return not _curvatures(self).any()
 
     def __call__(
-        self, raw: Raw, y: Shaped[Array, " rows"], setting: Array
+        self, raw: Raw, y: Shaped[AnyArray, " rows"], setting: Array
     ) -> Float[Array, " rows"]:
         if self.outputs == 1:
             raw, y = raw[:, 0], y.astype(raw.dtype)
         if isinstance(self.given, str):
             return (_REGRESSION | _CLASSIFICATION)[self.given](raw, y, setting)
-        value = self.given(raw, y)
+        value = self.given(raw, jnp.asarray(y))
         if jnp.shape(value) != y.shape:
             raise ValueError(
                 f"loss must give one value per row, {y.shape}, not {jnp.shape(value)}."
             )
         return value
 
-    def gradient(self, raw: Raw, y: Shaped[Array, " rows"], setting: Array) -> Raw:
+    def gradient(self, raw: Raw, y: Shaped[AnyArray, " rows"], setting: Array) -> Raw:
         return jax.grad(lambda raw: self(raw, y, setting).sum())(raw)
 
-    def derivatives(self, raw: Raw, y: Shaped[Array, " rows"], setting: Array) -> tuple[Raw, Raw]:
+    def derivatives(
+        self, raw: Raw, y: Shaped[AnyArray, " rows"], setting: Array
+    ) -> tuple[Raw, Raw]:
         """The gradient, and the Hessian's diagonal.
 
         With several outputs that is doubled, as in XGBoost, which bounds softmax's whole Hessian.
@@ -149,9 +153,9 @@ class Loss:
         return gradient, 2 * jax.lax.map(diagonal, jnp.arange(self.outputs)).T
 
 
-def respond(raw: Any, link: str) -> Any:
+def respond[A: (np.ndarray, Array)](raw: A, link: str) -> A:
     """Predictions from raw scores `[..., outputs]`, with NumPy or JAX as they are."""
-    xp = np if isinstance(raw, np.ndarray) else jnp
+    xp: ModuleType = np if isinstance(raw, np.ndarray) else jnp
     if link != "softmax":
         return xp.exp(raw[..., 0]) if link == "exp" else raw[..., 0]
     raw = xp.concatenate([0 * raw, raw], -1) if raw.shape[-1] == 1 else raw

@@ -10,6 +10,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from jaxtrees.base.ops import sum_of
+from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.depthwise.bins import Binned
 from jaxtrees.engine.depthwise.grow import DepthwiseGrower
 from jaxtrees.engine.depthwise.search import DepthSearch, SplitRules
@@ -27,7 +28,7 @@ class Data(NamedTuple):
     weight: Float[Array, " rows"]
     seed: UInt32[Array, ""]
     #: Each row's weight in validation, if any row has one.
-    held: Float[Array, " rows"] | None = None
+    held: Float[AnyArray, " rows"] | None = None
     #: None if the trees are too deep for fixed bins.
     binned: Binned | None = None
 

@@ -7,11 +7,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Array, ArrayLike, Float
 
 from jaxtrees.base.arguments import as_int, is_traced, non_negative
 from jaxtrees.base.context import wide_types
 from jaxtrees.base.runtime import platform
+from jaxtrees.base.types import AnyArray
 from jaxtrees.boosting.gradient import NEVER, GradientBooster, Hyperparameters
 from jaxtrees.boosting.losses import Loss, RowLoss
 from jaxtrees.engine.depthwise.bins import bin_count
@@ -21,10 +22,10 @@ from jaxtrees.engine.inputs import Traits
 from jaxtrees.engine.settings import NodeParams, TreeSettings, check_size
 from jaxtrees.engine.split.scoring import MinLeaf
 
-Rate = float | Callable[[Any], Any]
+Rate = float | Callable[[Array], ArrayLike]
 
 
-def learning_rates(rate: Rate, rounds: int) -> Float[Any, " rounds"]:
+def learning_rates(rate: Rate, rounds: int) -> Float[AnyArray, " rounds"]:
     """One rate per round. A schedule is called with the number of earlier rounds."""
     rounds = as_int("n_estimators", rounds, 1)
     if isinstance(rate, jax.core.Tracer):
@@ -113,12 +114,12 @@ class BoostingSettings(GradientParams):
         return value if is_traced(value) else np.float64(value)
 
 
-def check_targets(loss: Loss, y: Any) -> None:
+def check_targets(loss: Loss, y: AnyArray) -> None:
     if loss.given == "poisson" and not is_traced(y) and np.min(y) < 0:
         raise ValueError(f"The poisson loss needs y >= 0, and y holds {np.min(y)}.")
 
 
-def check_finished(failed: Any, rounds: Any) -> None:
+def check_finished(failed: ArrayLike, rounds: ArrayLike) -> None:
     """Raise the error of a round that failed, unless a caller's `jit` or `vmap` hides it."""
     if not is_traced(failed) and failed:
         raise ValueError(

@@ -1,13 +1,14 @@
 """What the grower is given."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int, Shaped, UInt32
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped, UInt32
 
 from jaxtrees.base.ops import barrier, iota, put, running_count, take
+from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.criteria import Criterion
 from jaxtrees.engine.shuffles import Shuffles
 
@@ -19,32 +20,32 @@ class Extent(NamedTuple):
     """The real size of a table, as data, so that one program serves tables of many sizes."""
 
     #: The rows from the start of one set to that of the next.
-    capacity: Int[Array, ""]
-    features: Int[Array, ""]
+    capacity: Int[AnyArray, ""]
+    features: Int[AnyArray, ""]
     #: The length of a row of `Table.values`.
-    levels: Int[Array, ""]
-    classes: Int[Array, ""]
-    categorical: Bool[Array, " most_features"]
+    levels: Int[AnyArray, ""]
+    classes: Int[AnyArray, ""]
+    categorical: Bool[AnyArray, " most_features"]
 
 
 class Table(NamedTuple):
     """One or more training sets, stacked. Each is ranked by itself."""
 
     #: Dense ranks: equal values share one, and none is skipped. The type's largest means missing.
-    ranks: Int[Array, "rows features"]
+    ranks: Int[AnyArray, "rows features"]
     #: A row for each feature of each set, which holds its values in the order of their ranks.
-    values: Float[Array, "sets*features levels"]
+    values: Float[AnyArray, "sets*features levels"]
     #: Class indices, or regression targets.
-    y: Shaped[Array, " targets"]
+    y: Shaped[AnyArray, " targets"]
     #: For the real features. Any further columns are padding.
     shuffles: Shuffles
     #: The ranks again, for a large table. A large node reads a column faster than its rows.
-    columns: Int[Array, "features rows"] | None = None
+    columns: Int[AnyArray, "features rows"] | None = None
     #: If given, `ranks` and `values` are flat, and the table fills only the start of each array.
     extent: Extent | None = None
 
     @property
-    def width(self) -> int | Int[Array, ""]:
+    def width(self) -> int | Int[AnyArray, ""]:
         """The distance from one row to the next in the flattened `ranks`."""
         return self.ranks.shape[1] if self.extent is None else self.extent.features
 
@@ -60,51 +61,53 @@ class Table(NamedTuple):
         self, offset: Int[Array, "..."], feature: Int[Array, "..."], rank: Int[Array, "..."]
     ) -> Float[Array, "..."]:
         """A feature's value of some rank, in the set that starts at row `offset`."""
-        sizes: Any = self.extent
-        if sizes is None:
-            (rows, features), (columns, levels) = self.ranks.shape, self.values.shape
-            sizes = rows * features // columns, features, levels
-        capacity, features, levels = sizes[:3]
+        capacity: ArrayLike
+        levels: ArrayLike
+        if self.extent is None:
+            (rows, width), (columns, levels) = self.ranks.shape, self.values.shape
+            capacity = rows * width // columns
+        else:
+            capacity, levels = self.extent.capacity, self.extent.levels
         index = jnp.int32 if self.values.size < 2**31 else jnp.int64
-        column = lax.div(offset, jnp.int32(capacity)) * features + feature
+        column = lax.div(offset, jnp.int32(capacity)) * self.width + feature
         return take(self.values.ravel(), column.astype(index) * levels + rank)
 
 
 class Limits(NamedTuple):
     """Hyperparameters. They are traced, so changing one compiles nothing."""
 
-    max_features: Int[Array, " *trees"]
-    max_depth: Int[Array, " *trees"]
-    min_samples_split: Int[Array, " *trees"]
-    min_samples_leaf: Int[Array, " *trees"]
-    min_impurity_decrease: Float[Array, " *trees"]
+    max_features: Int[AnyArray, " *trees"]
+    max_depth: Int[AnyArray, " *trees"]
+    min_samples_split: Int[AnyArray, " *trees"]
+    min_samples_leaf: Int[AnyArray, " *trees"]
+    min_impurity_decrease: Float[AnyArray, " *trees"]
     #: The least share of a tree's weight in a leaf. None saves compiling the test.
-    min_weight_fraction_leaf: Float[Array, " *trees"] | None
+    min_weight_fraction_leaf: Float[AnyArray, " *trees"] | None
     #: None draws features evenly.
-    feature_weights: Float[Array, "*trees features"] | None
+    feature_weights: Float[AnyArray, "*trees features"] | None
 
 
 class Roots(NamedTuple):
     """What sets each tree of a batch apart."""
 
-    seed: UInt32[Array, " trees"]
+    seed: UInt32[AnyArray, " trees"]
     #: Where the tree's training set starts in the table's features, and in its targets.
-    x_offset: Int[Array, " trees"]
-    y_offset: Int[Array, " trees"]
+    x_offset: Int[AnyArray, " trees"]
+    y_offset: Int[AnyArray, " trees"]
 
 
 class Bags(NamedTuple):
     """The rows of all trees of a batch, end to end, each with a positive weight."""
 
     #: Counted from the start of the tree's training set.
-    row: Int[Array, " pool"]
+    row: Int[AnyArray, " pool"]
     #: Tree t owns places `bounds[t]` to `bounds[t + 1] - 1`. A tree with none is skipped.
-    bounds: Int[Array, " trees+1"]
+    bounds: Int[AnyArray, " trees+1"]
     #: Row r weighs `weight[offset[t] + r]` in tree t.
-    weight: Shaped[Array, " cells"]
-    offset: Int[Array, " trees"]
+    weight: Shaped[AnyArray, " cells"]
+    offset: Int[AnyArray, " trees"]
     #: The summed weight of each tree's rows.
-    total: Float[Array, " trees"]
+    total: Float[AnyArray, " trees"]
 
     @classmethod
     def pack(
@@ -161,7 +164,9 @@ class Options:
     traits: Traits = Traits()
 
 
-def of_trees(limit: Shaped[Array, "trees ..."], tree: Int[Array, " n"]) -> Shaped[Array, "n ..."]:
+def of_trees(
+    limit: Shaped[AnyArray, "trees ..."], tree: Int[AnyArray, " n"]
+) -> Shaped[Array, "n ..."]:
     """Look up a limit that is given once per tree, or once for all."""
     if len(limit) == 1:
         return jnp.broadcast_to(limit, (len(tree), *limit.shape[1:]))

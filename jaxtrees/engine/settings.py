@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from jaxtrees.base.arguments import as_int, as_share, is_traced, non_negative
 from jaxtrees.base.context import standard_rules
+from jaxtrees.base.types import AnyArray
 from jaxtrees.base.user_code import UserFunction, behaviour
 from jaxtrees.engine import criteria
 from jaxtrees.engine.criteria import Criterion, Impurity, ImpurityScore
@@ -149,18 +150,18 @@ def check_size(rows: int, features: int, n_classes: int | None) -> None:
         )
 
 
-def _entry(value: Any, dtype: type) -> Any:
+def _entry(value: Any, dtype: type) -> AnyArray:
     if is_traced(value):
         return value[None].astype(jax.dtypes.canonicalize_dtype(dtype))
     return np.array([min(value, MAX_ROWS) if dtype is np.int32 else value], dtype)
 
 
-def _row_count(name: str, value: Any, least: int, rows: int) -> int:
+def _row_count(name: str, value: object, least: int, rows: int) -> int:
     share = as_share(name, value)
     return as_int(name, value, least) if share is None else max(math.ceil(share * rows), least)
 
 
-def _max_features(value: Any, features: int) -> int:
+def _max_features(value: object, features: int) -> int:
     if value is None:
         return features
     if isinstance(value, str):
@@ -173,7 +174,7 @@ def _max_features(value: Any, features: int) -> int:
     return max(int(share * features), 1)
 
 
-def _feature_weights(value: Any, features: int) -> Any:
+def _feature_weights(value: Any, features: int) -> AnyArray | None:
     if value is None:
         return None
     weights = value if is_traced(value) else np.asarray(value, np.float64)
@@ -212,7 +213,7 @@ def _targets(rows: int, n_classes: int | None) -> jax.ShapeDtypeStruct:
 def _as_it_is_now(criterion: Criterion, n_classes: int | None) -> Criterion:
     """A user's criterion, which equals an earlier one only if none of its functions has changed."""
 
-    def call_all(y: jax.Array, weight: jax.Array) -> Any:
+    def call_all(y: jax.Array, weight: jax.Array) -> object:
         statistics, terms = criterion.statistics, criterion.terms
         sums = statistics(y) if statistics else jax.nn.one_hot(y, n_classes or 1, axis=0)
         by_terms = terms and terms.score(terms.term(weight.astype(jnp.int32)) * 1.0, weight)

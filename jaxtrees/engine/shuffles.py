@@ -4,7 +4,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Array, Int
+from jaxtyping import Int
+
+from jaxtrees.base.types import AnyArray
 
 
 class Shuffles(NamedTuple):
@@ -13,9 +15,9 @@ class Shuffles(NamedTuple):
     They are data, so tables with different numbers of features can share compiled code.
     """
 
-    flat: Int[Array, " cells"]
-    number: Int[Array, ""]
-    features: Int[Array, ""]
+    flat: Int[AnyArray, " cells"]
+    number: Int[AnyArray, ""]
+    features: Int[AnyArray, ""]
 
 
 @lru_cache(maxsize=256)
@@ -25,4 +27,4 @@ def shuffles(d: int) -> Shuffles:
     random, number = np.random.RandomState(0), min(max(2**14 // d, 8), 256)
     flat = np.tile([random.permutation(d) for _ in range(number)], 2).ravel()
     flat = np.pad(flat, (0, max(2**15 - len(flat), 0)))
-    return Shuffles(*(np.asarray(a, np.int32) for a in (flat, number, d)))  # type: ignore[arg-type]
+    return Shuffles(*(np.asarray(a, np.int32) for a in (flat, number, d)))

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from jaxtrees.base.ops import barrier, count_of, iota, put, running_count, take, to_ordinal
+from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.split.level_sets import Lists, Masks
 from jaxtrees.engine.tree import Tree
 
@@ -23,10 +25,10 @@ _BUSY = 0.3
 class Block(NamedTuple):
     """Rows in the thresholds' type. Those from `rows` on are padding, and stay in slot 0."""
 
-    X: Float[Any, "size features"]
-    rows: Int[Any, ""] | int
+    X: Float[AnyArray, "size features"]
+    rows: Int[AnyArray, ""] | int
     #: If given, rows lie this far apart in the flattened X, so that their width is not compiled in.
-    width: Int[Any, ""] | None = None
+    width: Int[ArrayLike, ""] | None = None
 
 
 class _Lanes(NamedTuple):
@@ -46,8 +48,8 @@ class Stack:
     """The first `trees` trees that begin at `start` within some slots."""
 
     slots: Tree
-    start: Int[Array, " capacity"]
-    trees: Int[Array, ""] | int
+    start: Int[AnyArray, " capacity"]
+    trees: Int[Array, ""] | np.int32 | int
     sets: Masks | Lists | None = None
     #: False promises that no row holds NaN, which saves a lookup per level.
     missing: bool = field(default=True, metadata={"static": True})
@@ -80,7 +82,7 @@ class Stack:
         return self._fold_groups(block, lanes, visit_group, state)
 
     def descend(
-        self, tree: Int[Array, " group"], trees: Int[Array, ""] | int, block: Block, lanes: int
+        self, tree: Int[AnyArray, " group"], trees: Int[Array, ""] | int, block: Block, lanes: int
     ) -> Int[Array, "group size"]:
         """The slot of the leaf that each row reaches in each of the first `trees` of these trees.
 
@@ -125,7 +127,7 @@ class Stack:
 
     def _step(
         self,
-        X: Float[Array, " cells"],
+        X: Float[AnyArray, " cells"],
         start: Int[Array, " lanes"],
         row_start: Int[Array, " lanes"],
         link: Int[Array, " lanes"],

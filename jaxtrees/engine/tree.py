@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from jaxtyping import Array, Bool, Float, Int
 
+from jaxtrees.base.types import AnyArray
+
 
 class Tree(NamedTuple):
     """A tree of L leaves in L slots, or a stack of such trees.
@@ -14,24 +16,24 @@ class Tree(NamedTuple):
     """
 
     #: The left and right child of each split.
-    children: Int[Array, "*trees slots 2"]
-    feature: Int[Array, "*trees slots"]
+    children: Int[AnyArray, "*trees slots 2"]
+    feature: Int[AnyArray, "*trees slots"]
     #: A row goes left when its feature is at most this.
-    threshold: Float[Array, "*trees slots"]
+    threshold: Float[AnyArray, "*trees slots"]
     #: The side for a missing value, and for a level that is not listed.
-    missing_left: Bool[Array, "*trees slots"]
+    missing_left: Bool[AnyArray, "*trees slots"]
     #: What each leaf predicts: class probabilities, or in regression a number, with no class axis.
-    value: Float[Array, "*trees slots classes"] | Float[Array, "*trees slots"]
+    value: Float[AnyArray, "*trees slots classes"] | Float[AnyArray, "*trees slots"]
     #: The summed weight of each leaf's training rows, repeats included.
-    weight: Float[Array, "*trees slots"]
+    weight: Float[AnyArray, "*trees slots"]
     #: The number of distinct training rows in each leaf.
-    rows: Int[Array, "*trees slots"]
+    rows: Int[AnyArray, "*trees slots"]
     #: Where a split's levels start and stop in `Forest.levels`. If it lists any, they go to the
     #: other side than missing values do, and the threshold is unused. None without categories.
-    listed: Int[Array, "*trees slots 2"] | None = None
+    listed: Int[AnyArray, "*trees slots 2"] | None = None
     #: The standard deviation of each leaf's targets, which is the root of its impurity: float32
     #: could not hold the square of every target. Only estimators of squared error keep it.
-    spread: Float[Array, "*trees slots"] | None = None
+    spread: Float[AnyArray, "*trees slots"] | None = None
 
 
 class Forest(NamedTuple):
@@ -39,9 +41,9 @@ class Forest(NamedTuple):
 
     slots: Tree
     #: Tree t fills slots `bounds[t]` to `bounds[t + 1] - 1`.
-    bounds: Int[Array, " trees+1"]
+    bounds: Int[AnyArray, " trees+1"]
     #: Level codes, split by split in slot order, and sorted within each split.
-    levels: Int[Array, " listed"] | None = None
+    levels: Int[AnyArray, " listed"] | None = None
 
 
 class Grown(NamedTuple):

@@ -9,6 +9,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
 from jaxtrees.base.ops import add_at, iota, take
+from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.plan import MAX_CLASSES
 from jaxtrees.engine.split.fixed_point import to_fixed_whole
 
@@ -22,7 +23,7 @@ def bins_of(
     rank: Int[Array, "features rows"],
     counted: Bool[Array, "features rows"],
     weight: Float[Array, " rows"],
-    y: Shaped[Array, " rows"],
+    y: Shaped[AnyArray, " rows"],
     room: Int[Array, " features"],
 ) -> Int[Array, "features rows"]:
     """Each cell's bin, below its feature's `room`. Only the `counted` cells decide the edges."""
@@ -86,10 +87,10 @@ def _best_cut(below: tuple[Array, Array], within: Bool[Array, " ranks"]) -> Int[
     return jnp.where(score == score.max(), rank, n).min()
 
 
-def _target(y: Shaped[Array, " rows"], weight: Int[Array, " rows"]) -> Float[Array, " rows"]:
+def _target(y: Shaped[AnyArray, " rows"], weight: Int[Array, " rows"]) -> Float[Array, " rows"]:
     """One number per row, within ±2. A class is the farther from 0 the rarer it is."""
     if jnp.issubdtype(y.dtype, jnp.integer):
-        total = take(add_at(jnp.zeros(MAX_CLASSES, jnp.int64), y, weight), y)
+        total = take(add_at(jnp.zeros(MAX_CLASSES, jnp.int64), jnp.asarray(y), weight), y)
         # The small second term sets apart classes of equal weight.
         return jnp.maximum(total, 1).astype(float) ** -0.5 * (1 + y / (y.max() + 1))
     y = y.astype(jnp.float64)

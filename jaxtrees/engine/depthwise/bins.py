@@ -9,6 +9,7 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxtrees.base.ops import add_at, barrier, iota, prefix_sum, put, running_count, take
 from jaxtrees.base.ranking import rank_dtype
 from jaxtrees.base.runtime import bucket
+from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.depthwise.bin_edges import bins_of
 from jaxtrees.engine.depthwise.bundles import BUNDLE_BINS, Bundles
 from jaxtrees.engine.inputs import Options, Table
@@ -18,7 +19,7 @@ class Binned(NamedTuple):
     """A feature with `blanks` keeps the last bin for them. A level's bin is its code."""
 
     #: A column per feature, unless some are in `bundles`.
-    bin: Int[Array, "columns rows"]
+    bin: Int[AnyArray, "columns rows"]
     #: The least and the greatest value in each bin.
     low: Float[Array, "bins features"]
     high: Float[Array, "bins features"]
@@ -66,7 +67,7 @@ def category_mask(options: Options, width: int) -> Bool[Array, " features"]:
 def cumulate(
     binned: Binned,
     digits: Int[Array, "rows *planes"],
-    place: Int[Array, " rows"] | None,
+    place: Int[AnyArray, " rows"] | None,
     node: Int[Array, " rows"],
     wanted: Bool[Array, " rows"],
     shape: tuple[int, int],

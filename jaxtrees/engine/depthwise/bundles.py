@@ -1,12 +1,13 @@
 """Let eight features that each fill only two bins share a column, and so one sum per row."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int
 
 from jaxtrees.base.ops import barrier, iota
+from jaxtrees.base.types import AnyArray
 
 _BITS = 8
 BUNDLE_BINS = 2**_BITS
@@ -16,9 +17,9 @@ class Bundles(NamedTuple):
     """Where each feature is among the columns. The bundles are the last ones, a feature per bit."""
 
     #: Each feature's own column, or ~k if it is the k-th in the bundles.
-    place: Int[Any, " features"]
+    place: Int[AnyArray, " features"]
     #: The bins that a bit of 0 and of 1 stand for.
-    bins: Int[Any, "2 bundled"]
+    bins: Int[AnyArray, "2 bundled"]
 
     def unpack(
         self, sums: Int[Array, "nodes joint_bins columns planes"], bins: int

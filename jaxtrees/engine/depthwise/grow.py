@@ -20,6 +20,7 @@ from jaxtrees.base.ops import (
     take,
     to_ordinal,
 )
+from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.depthwise.bins import cumulate
 from jaxtrees.engine.depthwise.search import DepthSearch, Splits, Sums
 from jaxtrees.engine.tree import Tree
@@ -59,7 +60,7 @@ class DepthwiseGrower:
     columns: Float[Array, "features rows"]
     #: A counted weight and a statistic per row, or a counted weight for the plane of its class.
     digits: Int[Array, "rows *planes"]
-    place: Int[Array, " rows"] | None
+    place: Int[AnyArray, " rows"] | None
     planes: int
     platform: str
 

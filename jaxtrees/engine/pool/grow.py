@@ -76,13 +76,15 @@ def plant(
     bags: Bags, roots: Roots, limits: Limits, floors: tuple[int, ...], random_thresholds: bool
 ) -> Growth:
     """Put each tree's root on a stack. `floors` are those of the stages."""
-    size = len(bags.row)
-    start, tree = bags.bounds[:-1], iota(len(roots.seed))
-    count = bags.bounds[1:] - start
-    seed, zero = roots.seed.astype(jnp.int32), 0 * tree
+    size, bounds = len(bags.row), jnp.asarray(bags.bounds)
+    start, tree = bounds[:-1], iota(len(roots.seed))
+    count = bounds[1:] - start
+    seed, zero = jnp.astype(roots.seed, jnp.int32), 0 * tree
     nodes = Nodes(start, count, 2 * start + 1, seed, zero, tree, zero)
     stacks = Stacks.empty(floors, size).push(nodes, _may_split(nodes, limits))
-    return Growth(bags.row, stacks, jnp.zeros((size, 5 if random_thresholds else 4), jnp.int32))
+    return Growth(
+        jnp.asarray(bags.row), stacks, jnp.zeros((size, 5 if random_thresholds else 4), jnp.int32)
+    )
 
 
 def drain(

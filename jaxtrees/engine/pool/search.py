@@ -60,7 +60,7 @@ def find_splits(
         turns = jnp.full_like(seed, table.shuffles.features)
     else:
         drawn = feature_draws.weighted_order(seed, limits.feature_weights)
-        turns = (limits.feature_weights > 0).sum(1, dtype=jnp.int32)
+        turns = jnp.sum(limits.feature_weights > 0, 1, dtype=jnp.int32)
     turns = jnp.where(tiles.count > 0, turns, 0)
     last = jnp.maximum(turns - 1, 0)
     index = jnp.int32 if table.ranks.size < 2**31 else jnp.int64

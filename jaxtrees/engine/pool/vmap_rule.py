@@ -6,7 +6,7 @@ its whole state at each step.
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,7 @@ from jaxtyping import Array, Float, Int
 
 from jaxtrees.base.context import standard_rules, wide_types
 from jaxtrees.base.ops import iota, put, take
+from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.inputs import Limits, Options, Roots, Table
 from jaxtrees.engine.plan import pool_size
 from jaxtrees.engine.pool.grow import grow
@@ -56,11 +57,11 @@ def _fold(size: int, batched: Job, job: Job) -> Job:
     """Merge a leading `vmap` axis into the trees. Data that is not mapped is not copied."""
     trees = job.weight.shape[-2]
 
-    def per_tree(mapped: Any, a: Array) -> Array:
+    def per_tree(mapped: object, a: AnyArray) -> Array:
         a = a if mapped else a[None]
         return jnp.broadcast_to(a, (size, trees, *a.shape[2:])).reshape(-1, *a.shape[2:])
 
-    def stack(mapped: Any, a: Array) -> tuple[Array, Array]:
+    def stack(mapped: object, a: AnyArray) -> tuple[AnyArray, Array]:
         """The sets end to end, and how far each tree's own has moved."""
         shift = jnp.repeat(iota(size), trees) * (a.shape[1] if mapped else 0)
         return (a.reshape(-1, *a.shape[2:]) if mapped else a), shift

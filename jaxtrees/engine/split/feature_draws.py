@@ -7,6 +7,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxtrees.base.ops import barrier, below, iota, mix, take
+from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.inputs import Table
 from jaxtrees.engine.shuffles import Shuffles
 from jaxtrees.engine.tiles import Tiles
@@ -27,7 +28,7 @@ def even_order(seed: Int[Array, " nodes"], shuffles: Shuffles) -> Order:
     return lambda node, turn: take(flat, take(outer, node) + take(flat, take(inner, node) + turn))
 
 
-def weighted_order(seed: Int[Array, " nodes"], weights: Float[Array, "nodes features"]) -> Order:
+def weighted_order(seed: Int[Array, " nodes"], weights: Float[AnyArray, "nodes features"]) -> Order:
     """Draw without replacement, in proportion to the weights, by a race of exponential clocks."""
     d = weights.shape[1]
     bits = mix(mix(seed.astype(jnp.uint32), 3)[:, None], iota(d)[None])
@@ -44,7 +45,7 @@ def skip_constant(
     turn: Int[Array, " nodes"],
     last_turn: Int[Array, " nodes"],
     stuck: Bool[Array, " nodes"],
-    min_leaf: Int[Array, " nodes"],
+    min_leaf: Int[AnyArray, " nodes"],
 ) -> Int[Array, " nodes"]:
     """Move each stuck node on to its next feature that varies enough to split it, or past the last.
 

@@ -1,6 +1,6 @@
 """Which way a category split sends a level: by a bit per level, or by a search of its list."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -8,6 +8,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Int, UInt64
 
 from jaxtrees.base.ops import any_of, barrier, take
+from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.tree import Tree
 
 Flags = Bool[Array, " lanes"]
@@ -18,11 +19,12 @@ UNLISTED = 63
 class Masks(NamedTuple):
     """Bit l of a slot is set if level l goes right. A slot that lists no level has none set."""
 
-    bits: UInt64[Any, " slots"]
+    bits: UInt64[AnyArray, " slots"]
 
     @classmethod
-    def of(cls, slots: Any, levels: Int[np.ndarray, " listed"], first: int) -> Masks:
+    def of(cls, slots: Tree, levels: Int[AnyArray, " listed"], first: np.int32) -> Masks:
         """From `Forest.levels`, which start at place `first`. Lists beyond them get no bits."""
+        assert slots.listed is not None
         sums = np.append(np.uint64(0), np.cumsum(np.uint64(1) << levels.astype(np.uint64)))
         start, stop = sums.take(slots.listed.T - first, mode="clip")
         listed = stop - start
@@ -39,8 +41,8 @@ class Masks(NamedTuple):
 class Lists(NamedTuple):
     """`Forest.levels` from place `first` on."""
 
-    levels: Int[Any, " listed"]
-    first: Int[Any, ""]
+    levels: Int[AnyArray, " listed"]
+    first: Int[Array, ""] | np.int32
 
     def sides(
         self, slots: Tree, slot: Int[Array, " lanes"], level: Int[Array, " lanes"]
