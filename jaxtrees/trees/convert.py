@@ -13,7 +13,7 @@ from jaxtrees.trees.nodes import LEAF, Indices, Nodes, per_node, runs, spans_of
 
 
 def to_nodes(forest: Forest) -> Nodes:
-    """Binary trees, in which a split's value is the weighted mean of its leaves'."""
+    """The stored trees as binary nodes. A split's value is the weighted mean of its leaves'."""
     nodes, _ = Nodes.arrange(_layers(forest))
     weight, rows, value = nodes.sum_up(nodes.weight), nodes.sum_up(nodes.rows), nodes.value.copy()
     variance = None if nodes.variance is None else nodes.variance.copy()
@@ -84,15 +84,21 @@ def merge_chains(nodes: Nodes) -> Nodes:
 
 
 def to_forest(nodes: Nodes, categories: bool) -> Forest:
-    """A split with m children becomes a chain of m - 1 slots, each of which tests one child."""
+    """The trees in their stored form. `categories` says whether the table has any.
+
+    A split with m children becomes a chain of m - 1 binary splits, each of which tests one child.
+    """
     nodes, _ = _with_fallbacks(nodes)
     leaf, index = nodes.is_leaf, np.arange(len(nodes))
-    first_leaf, roots = leaf.cumsum() - leaf, np.flatnonzero(nodes.parent < 0)
-    local = first_leaf - np.repeat(first_leaf[roots], nodes.end[roots] - roots)
+    first_leaf, roots = leaf.cumsum() - leaf, nodes.roots
+    # The slot of each node's first leaf, counted from the start of its tree as links are.
+    local = first_leaf - first_leaf[nodes.root_of]
     following = np.minimum(nodes.end, len(nodes) - 1)
     has_next = (nodes.parent >= 0) & (nodes.end < nodes.end[nodes.parent])
     link = np.where(leaf, ~local, local[following[np.minimum(index + 1, len(nodes) - 1)]])
 
+    # Each pair of neighbouring siblings makes one binary split, in the slot of the right one's
+    # first leaf.
     left = np.flatnonzero(has_next)
     left = left[first_leaf[following[left]].argsort()]
     right, size = following[left], int(leaf.sum())
@@ -105,6 +111,7 @@ def to_forest(nodes: Nodes, categories: bool) -> Forest:
     onward = np.where(has_next[right], local[following[right]], link[right])
     children = at_splits(np.stack([link[left], onward], 1), np.int32)
     children[first_leaf[roots]] = link[roots, None]
+    # The sibling whose levels the split lists: the one that is not the default.
     lister = np.where(nodes.default[left], right, left)
     count = at_splits(nodes.n_levels[lister], np.int32)
     threshold = nodes.threshold[nodes.parent[left]]
@@ -134,7 +141,10 @@ def node_of_slot(nodes: Nodes) -> Int[np.ndarray, " slots"]:
 
 
 def _with_fallbacks(nodes: Nodes) -> tuple[Nodes, Indices]:
-    """Give every split a default child, with the split's own value if it has to be added."""
+    """Give every split a default child, with the split's own value if it has to be added.
+
+    The second result is the original node that each new one stands for.
+    """
     owner = np.flatnonzero(nodes.answers_unlisted)
     if not len(owner):
         return nodes, np.arange(len(nodes))

@@ -27,8 +27,9 @@ def with_split_densities(nodes: Nodes) -> Nodes:
 
 
 def _layers(X: Matrix, max_depth: float, min_leaf: int) -> Iterator[Nodes]:
+    """The nodes of each depth. `low` and `high` are the corners of their boxes."""
     low, high, parent = X.min(0)[None], X.max(0)[None], np.array([-1])
-    # Each feature's list holds the open rows by node, and within a node by value.
+    # Each feature's list holds the rows that reach this depth, sorted by node and then by value.
     lists, node = list(X.argsort(0).T), np.zeros(len(X), int)
     depth = seen = 0
     while size := len(parent):
@@ -59,7 +60,11 @@ def _best_cuts(
     high: Float[np.ndarray, " nodes"],
     min_leaf: int,
 ) -> tuple[Float[np.ndarray, " nodes"], Float[np.ndarray, " nodes"]]:
-    """Each node's best midpoint. Squared error falls as Σ mass² / volume rises from 1."""
+    """The score and threshold of each node's best cut in one feature. x is sorted within nodes.
+
+    The score is Σ mass² / volume over the two sides, both as shares of the node's. It is 1 without
+    a cut, and the squared error falls as it rises.
+    """
     start, node = rows.cumsum() - rows, np.repeat(np.arange(len(rows)), rows)
     left, following = np.arange(len(x)) - start[node] + 1, np.roll(x, -1)
     cut = x / 2 + following / 2

@@ -13,24 +13,29 @@ from matplotlib.colors import ListedColormap, to_hex, to_rgb
 from matplotlib.patches import Patch
 
 from jaxtrees.columns import Column, Schema
+from jaxtrees.trees.nodes import Nodes
 from jaxtrees.trees.rules import Interval, Reader
 
 #: A picture of more nodes cannot be read, and takes minutes to draw.
 MAX_DRAWN = 500
+#: Decision regions are predicted at this many points along each axis.
 _GRID = 250
 
 
-def _class_colour(index: int) -> Any:
+def _class_colour(index: int) -> tuple[float, float, float, float]:
     return mpl.colormaps["tab10" if index < 10 else "tab20b"](index % 20)
+
+
+def _down_to(nodes: Nodes, max_depth: int | None) -> list[int]:
+    deepest = nodes.max_depth if max_depth is None else max_depth
+    return np.flatnonzero(nodes.depth <= deepest).tolist()
 
 
 def _shown(reader: Reader, max_depth: int | None) -> Iterator[tuple[int, str, str]]:
     """The label and the fill of each node down to a depth."""
     nodes, leaf = reader.nodes, reader.nodes.is_leaf
     low, high = nodes.value.min(), nodes.value.max()
-    for node in np.flatnonzero(
-        nodes.depth <= (nodes.max_depth if max_depth is None else max_depth)
-    ).tolist():
+    for node in _down_to(nodes, max_depth):
         rule, value = reader.rule(node), nodes.value[node]
         if rule.confidence is None:
             colour, strength = _class_colour(0), (value - low) / ((high - low) or 1)
@@ -44,7 +49,7 @@ def _shown(reader: Reader, max_depth: int | None) -> Iterator[tuple[int, str, st
         yield node, "\n".join(lines), to_hex(tuple(fill))
 
 
-def _test(reader: Reader, node: int) -> str:
+def _condition_text(reader: Reader, node: int) -> str:
     condition = reader.condition(node)
     return str(condition.rounded() if isinstance(condition, Interval) else condition)
 
@@ -60,7 +65,7 @@ def to_dot(reader: Reader, max_depth: int | None) -> str:
     for node, label, fill in _shown(reader, max_depth):
         lines.append(f'  {node} [label={quoted(label)}, fillcolor="{fill}"];')
         if node:
-            test = quoted(_test(reader, node))
+            test = quoted(_condition_text(reader, node))
             lines.append(f"  {reader.nodes.parent[node]} -> {node} [label={test}];")
     return "\n".join([*lines, "}\n"])
 
@@ -68,12 +73,11 @@ def to_dot(reader: Reader, max_depth: int | None) -> str:
 def plot_tree(reader: Reader, max_depth: int | None, ax: Axes | None) -> Axes:
     """Each box holds the condition that leads to it, and what it predicts."""
     depth = reader.nodes.depth
-    if (
-        count := int((depth <= (depth.max() if max_depth is None else max_depth)).sum())
-    ) > MAX_DRAWN:
+    if (count := len(_down_to(reader.nodes, max_depth))) > MAX_DRAWN:
         raise ValueError(f"That is {count:,} nodes, and the limit is {MAX_DRAWN}. Lower max_depth.")
     shown = {node: rest for node, *rest in _shown(reader, max_depth)}
     below = {node: [c for c in reader.nodes.children(node) if c in shown] for node in shown}
+    # The lowest boxes are evenly spaced, and each other box is centred over its children.
     x = {node: float(i) for i, node in enumerate(n for n in shown if not below[n])}
     width, height = len(x), int(depth[list(shown)].max()) + 1
     for node in reversed(shown):
@@ -83,7 +87,7 @@ def plot_tree(reader: Reader, max_depth: int | None, ax: Axes | None) -> Axes:
     for node, (label, fill) in shown.items():
         for child in below[node]:
             ax.plot([x[node], x[child]], [depth[node], depth[child]], color="0.6", lw=0.8)
-        test = textwrap.wrap(_test(reader, node), 21, max_lines=4) if node else []
+        test = textwrap.wrap(_condition_text(reader, node), 21, max_lines=4) if node else []
         box = {"boxstyle": "round", "facecolor": fill, "edgecolor": "0.4"}
         text = "\n".join([*test, label])
         ax.text(
@@ -127,15 +131,8 @@ def plot_boundary(
     if classes is None:
         ax.figure.colorbar(mesh, ax=ax, label="prediction")
     if y is not None:
-        ax.scatter(
-            X[:, features[0]],
-            X[:, features[1]],
-            c=y,
-            s=14,
-            edgecolors="white",
-            linewidths=0.4,
-            **colours,
-        )
+        across, up = X[:, features].T
+        ax.scatter(across, up, c=y, s=14, edgecolors="white", linewidths=0.4, **colours)
     ax.set_xlabel(schema.columns[features[0]].name, parse_math=False)
     ax.set_ylabel(schema.columns[features[1]].name, parse_math=False)
     return ax

@@ -8,6 +8,7 @@ from jaxtrees.base.runtime import padded
 from jaxtrees.engine.criteria import Criterion, is_built_in, weighted_mean
 from jaxtrees.trees.nodes import Nodes
 
+#: Nodes are scored in blocks of this size, so that one compiled program serves every tree.
 _BLOCK = 2**12
 #: Fewer classes are padded to this many, and share compiled code.
 _CLASSES = 8
@@ -22,7 +23,7 @@ def _score_block(criterion: Criterion, mean: Array, weight: Array) -> Array:
 def scores(
     criterion: Criterion, mean: Float[np.ndarray, "nodes *classes"], weight: PerNode
 ) -> PerNode:
-    """The criterion's score of nodes with these mean statistics. One block size serves all."""
+    """The criterion's score of nodes with these mean statistics."""
     mean = mean.reshape(len(mean), -1)
     if is_built_in(criterion) and 1 < mean.shape[1] < _CLASSES:
         mean = np.pad(mean, ((0, 0), (0, _CLASSES - mean.shape[1])))
@@ -40,13 +41,13 @@ def split_gains(nodes: Nodes, criterion: Criterion) -> PerNode:
             "Pruning and impurity importance need leaves that hold means, and this criterion has "
             "its own leaf_value."
         )
-    own, as_child = nodes.value, nodes.value
+    as_parent = as_child = nodes.value
     if criterion.standardize:
-        own, as_child = 0 * own, own - own[nodes.parent]
+        # Targets are centred on the mean of the node that is split.
+        as_parent, as_child = 0 * nodes.value, nodes.value - nodes.value[nodes.parent]
     after = nodes.sum_children(scores(criterion, as_child, nodes.weight))
-    gain = np.where(nodes.is_leaf, 0, after - scores(criterion, own, nodes.weight))
-    roots = np.flatnonzero(nodes.parent < 0)
-    return np.maximum(gain, 0) / np.repeat(nodes.weight[roots], nodes.end[roots] - roots)
+    gain = np.where(nodes.is_leaf, 0, after - scores(criterion, as_parent, nodes.weight))
+    return np.maximum(gain, 0) / nodes.weight[nodes.root_of]
 
 
 def importances(

@@ -1,5 +1,7 @@
-"""The view through which stored trees are read and pruned: a list of nodes, with any number of
-children each. `convert.py` makes it from the stored slots, and turns it back into them."""
+"""Trees as a list of nodes, each with any number of children, for reading and pruning.
+
+`convert.py` makes this view from the stored trees, and turns it back into them.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
@@ -32,6 +34,7 @@ class Nodes:
     default: Mask
     #: How many entries of `levels` lead to this child.
     n_levels: Indices
+    #: The codes of those levels, node after node.
     levels: Int[np.ndarray, " listed"]
     #: What the node predicts, the weight of its training rows, and how many they are.
     value: Float[np.ndarray, "nodes *classes"]
@@ -45,40 +48,39 @@ class Nodes:
 
     @classmethod
     def arrange(cls, parts: Iterable[Nodes]) -> tuple[Nodes, Indices]:
-        """Put parts in preorder, given parents that count through all of them.
+        """Join parts and put their nodes in preorder, with siblings in the order given.
 
-        Siblings keep their order. The second result says where each node came from.
+        The parts' `parent`s are positions in the parts laid end to end. The second result is each
+        node's position there.
         """
         arrays = [part.__getstate__() for part in parts]
-        loose = cls(**{name: np.concatenate([a[name] for a in arrays]) for name in arrays[0]})
-        size, by_parent = (
-            loose.sum_up(np.ones(len(loose), int)),
-            loose.parent.argsort(kind="stable"),
-        )
-        before, parents = size[by_parent].cumsum() - size[by_parent], loose.parent[by_parent]
+        joined = cls(**{name: np.concatenate([a[name] for a in arrays]) for name in arrays[0]})
+        size = joined.sum_up(np.ones(len(joined), int))
+        # A node's place is one past its parent's, plus the sizes of its earlier siblings' subtrees.
+        by_parent = joined.parent.argsort(kind="stable")
+        before, parents = size[by_parent].cumsum() - size[by_parent], joined.parent[by_parent]
         place = np.empty_like(size)
         place[by_parent] = before - before[np.searchsorted(parents, parents)]
-        for layer in loose.layers[1:]:
-            place[layer] += place[loose.parent[layer]] + 1
+        for layer in joined.layers[1:]:
+            place[layer] += place[joined.parent[layer]] + 1
         origin = np.empty_like(place)
         origin[place] = np.arange(len(place))
-        return loose.select(origin), origin
+        return joined.select(origin), origin
 
     @classmethod
     def leaves(cls, parent: Indices, depth: Indices, value: np.ndarray, rows: Indices) -> Nodes:
-        """Default children without splits of their own, whose rows weigh 1 each."""
-        leaf, no_levels = np.full(len(parent), LEAF), np.zeros(len(parent), int)
+        """Leaves that are each their parent's default child, and whose rows weigh 1 each."""
         return cls(
-            parent,
-            depth,
-            leaf,
-            leaf * 1.0,
-            leaf == LEAF,
-            no_levels,
-            leaf[:0],
-            value,
-            rows * 1.0,
-            rows,
+            parent=parent,
+            depth=depth,
+            feature=np.full(len(parent), LEAF),
+            threshold=np.full(len(parent), float(LEAF)),
+            default=np.ones(len(parent), bool),
+            n_levels=np.zeros(len(parent), int),
+            levels=np.zeros(0, int),
+            value=value,
+            weight=rows * 1.0,
+            rows=rows,
         )
 
     def __len__(self) -> int:
@@ -89,7 +91,7 @@ class Nodes:
         return {f.name: a for f in fields(self) if (a := getattr(self, f.name)) is not None}
 
     def __setstate__(self, state: dict[str, np.ndarray]) -> None:
-        """A model predicts from its slots, so it would ignore an edit to these arrays."""
+        """Lock the arrays: they are copies, so the model would ignore an edit to them."""
         vars(self).update({name: read_only(array) for name, array in state.items()})
 
     def select(self, kept: Indices) -> Nodes:
@@ -112,7 +114,7 @@ class Nodes:
     @cached_property
     def layers(self) -> list[Indices]:
         """The nodes at each depth."""
-        depth = self.depth.astype(np.min_scalar_type(self.depth.max()))  # It then sorts by radix.
+        depth = self.depth.astype(np.min_scalar_type(self.depth.max()))  # Small types sort faster.
         return np.split(depth.argsort(kind="stable"), np.bincount(depth).cumsum()[:-1])
 
     def sum_up(self, x: Shaped[np.ndarray, "nodes ..."]) -> Shaped[np.ndarray, "nodes ..."]:
@@ -123,6 +125,7 @@ class Nodes:
         return total
 
     def sum_children(self, x: Float[np.ndarray, " nodes"]) -> Float[np.ndarray, " nodes"]:
+        """The sum of x over each node's children."""
         return np.bincount(self.parent + 1, x, len(self) + 1)[1:]
 
     @cached_property
@@ -132,7 +135,18 @@ class Nodes:
 
     @cached_property
     def level_start(self) -> Indices:
+        """Where each node's entries start in `levels`."""
         return self.n_levels.cumsum() - self.n_levels
+
+    @property
+    def roots(self) -> Indices:
+        return np.flatnonzero(self.parent < 0)
+
+    @property
+    def root_of(self) -> Indices:
+        """The root of each node's tree."""
+        roots = self.roots
+        return np.repeat(roots, self.end[roots] - roots)
 
     @property
     def is_leaf(self) -> Mask:
@@ -151,6 +165,7 @@ class Nodes:
         return found
 
     def levels_of(self, node: int) -> list[int]:
+        """The codes of the levels that lead to a node."""
         return self.levels[self.level_start[node] :][: self.n_levels[node]].tolist()
 
     # scikit-learn's names for the same things.

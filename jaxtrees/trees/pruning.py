@@ -33,10 +33,12 @@ def weakest_links(nodes: Nodes, gain: PerNode) -> tuple[PerNode, Float[np.ndarra
     Returns the price per leaf, α, from which each split's subtree no longer pays, and the steps of
     the pruning sequence as (α, gain lost). Merging small heaps into large keeps it near linear.
     """
-    alpha, extra = np.full(len(nodes), np.inf), nodes.sum_children(np.ones(len(nodes))) - 1
+    alpha = np.full(len(nodes), np.inf)
+    added_leaves = nodes.sum_children(np.ones(len(nodes))) - 1
+    # For each node, the pruning steps below it as a heap of (-α, gain lost, leaves lost).
     steps: dict[int, list[tuple[float, float, float]]] = defaultdict(list)
     for node in np.flatnonzero(~nodes.is_leaf)[::-1].tolist():
-        heap, gained, leaves = steps.pop(node, []), float(gain[node]), float(extra[node])
+        heap, gained, leaves = steps.pop(node, []), float(gain[node]), float(added_leaves[node])
         # Descendants that would outlast this split go together with it.
         while heap and -heap[0][0] >= gained / leaves:
             _, more_gain, more_leaves = heapq.heappop(heap)
@@ -51,13 +53,14 @@ def weakest_links(nodes: Nodes, gain: PerNode) -> tuple[PerNode, Float[np.ndarra
 
 
 def prune_by_cost(
-    nodes: Nodes, as_leaf: PerNode, own_share: PerNode | float = 0, slack: float = 0
+    nodes: Nodes, as_leaf: PerNode, as_split: PerNode | float = 0, slack: float = 0
 ) -> Nodes:
     """Undo each split that saves no more than `slack` over a leaf, from the bottom up.
 
-    `own_share` is the cost of the rows that a split answers for itself.
+    `as_leaf` is each node's cost if it were a leaf. `as_split` is the cost of the rows that a
+    split answers for itself, because no child takes their level.
     """
-    kept = np.where(nodes.is_leaf, as_leaf, own_share)
+    kept = np.where(nodes.is_leaf, as_leaf, as_split)
     undone = np.zeros(len(nodes), bool)
     for layer in nodes.layers[::-1]:
         undone[layer] = as_leaf[layer] <= kept[layer] * (1 + 1e-12) + slack

@@ -88,7 +88,8 @@ class Rule(NamedTuple):
     """The path to one node, with one condition per column."""
 
     conditions: tuple[Condition, ...]
-    prediction: Any
+    #: A class label, or a number.
+    prediction: object
     #: The training rows in the node, and the share of their weight that has the predicted class.
     support: int
     confidence: float | None
@@ -173,6 +174,7 @@ class Reader:
         return Interval(column, low, high, default)
 
     def _unlisted(self, split: int) -> Membership:
+        """The condition for the levels that no child of a split lists."""
         listed = (
             code for child in self.nodes.children(split) for code in self.nodes.levels_of(child)
         )
@@ -180,6 +182,7 @@ class Reader:
 
 
 def _narrow(conditions: dict[int, Any], feature: int, new: Condition) -> dict[int, Any]:
+    """The conditions by feature, with one more merged in. Those on a feature are of one class."""
     return conditions | {feature: conditions[feature] & new if feature in conditions else new}
 
 
@@ -188,5 +191,5 @@ def _name(name: str) -> str:
     return name if name.isidentifier() and name not in ("IF", "AND", "THEN", "true") else repr(name)
 
 
-def _literal(value: Any) -> str:
+def _literal(value: object) -> str:
     return repr(value if isinstance(value, str | int | float) else str(value))
