@@ -14,6 +14,7 @@ from jaxtrees.batching.predictor import Predictor, join
 from jaxtrees.batching.training import TrainingSets
 from jaxtrees.engine.settings import ResolvedSettings, TreeParams, TreeSettings, settings_from
 from jaxtrees.estimators.base import Training, all_or_nothing
+from jaxtrees.estimators.docstrings import documented
 from jaxtrees.estimators.impurity import ImpurityModel
 from jaxtrees.estimators.targets import normalise
 
@@ -43,19 +44,58 @@ class PendingFit(NamedTuple):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class BinaryTreeModel(TreeParams, ImpurityModel):
-    """Grows trees with those of its parameters that `TreeSettings` has too."""
+    """What CART trees and forests share.
+
+    Parameters
+    ----------
+    min_impurity_decrease : float
+        The least fall in impurity that a split must bring, weighted by the share of the rows
+        that reach it. At 0, a split that gains nothing is kept.
+    min_weight_fraction_leaf : float
+        The least share of the total row weight in a leaf, from 0 to 0.5.
+    max_leaf_nodes : int or None
+        The most leaves in a tree. The splits that best-first growth would make are kept.
+    ccp_alpha : float
+        The cost of a leaf in cost-complexity pruning. 0 does not prune.
+    feature_weights : array-like of shape (n_features,) or None
+        Nodes draw features without replacement in proportion to these. A feature of weight 0
+        is never drawn, and None weighs all alike.
+    max_bins : int or None
+        The number of even bins, from 4 to 8,192, among whose edges a node seeks a threshold,
+        with finer ones in the tails. None tries every threshold.
+
+    Attributes
+    ----------
+    max_features_ : int
+        The number of features that `max_features` came to.
+    criterion_ : str, callable or Criterion
+        The criterion of the fit, which a later `set_params` does not change.
+    """
 
     categorical_features: ColumnChoice | None = None
     random_state: Seed = None
 
+    @documented
     @all_or_nothing
     def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> Self:
-        """Grow the model on a table `[rows, features]` and one target per row."""
+        """Grow the model on training data.
+
+        Returns
+        -------
+        Self
+            The fitted estimator.
+        """
         grow_together([self._start_fit(X, y, sample_weight)])
         return self
 
     def tree_settings(self) -> TreeSettings:
-        """How each tree is grown."""
+        """Collect the parameters that say how each tree is grown.
+
+        Returns
+        -------
+        TreeSettings
+            Those parameters, not yet checked against any data.
+        """
         return settings_from(TreeSettings, self)
 
     def _start_fit(self, X: TableLike, y: VectorLike, weight: VectorLike | None) -> PendingFit:
@@ -79,7 +119,8 @@ def grow_together(fits: Sequence[PendingFit], sets: int = 1) -> None:
         levels=np.max([fit.model.schema_.levels for fit in fits], 0),
         weight=None if first.weight is None else np.array([fit.weight for fit in padded]),
     )
-    keys, together = np.stack([key_data(fit.seed) for fit in fits]), _TOGETHER if forest_size else 1
+    keys = np.stack([key_data(fit.seed) for fit in fits])
+    together = _TOGETHER if forest_size else 1
     grower = Grower(ranked, first.resolved, keys, int(forest_size or 1), together, threads=threads)
     trees = Predictor(join(grower.all_batches()), ranked.rows)
     for fit, part in zip(fits, trees.equal_parts(len(fits)), strict=True):

@@ -1,22 +1,27 @@
-"""Turn fitted trees and forests into scikit-learn's own objects, for SHAP and its kin."""
+"""Turn fitted trees and forests into scikit-learn's own objects, for tools such as SHAP."""
 
 from collections.abc import Sequence
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from jaxtrees.base.deferred import pd
+from jaxtrees.estimators.base import TableModel
+from jaxtrees.estimators.single import PredictiveTree
 from jaxtrees.trees.gains import impurities
 from jaxtrees.trees.nodes import Nodes
 
 _CRITERIA = ("gini", "entropy", "log_loss", "squared_error")
 
 
-def to_sklearn(model: Any, target: str, trees: Sequence[Any]) -> Any:
-    """Fit the `target` class to a few dummy rows, which sets its private state, then swap trees."""
+def to_sklearn(model: TableModel, target: str, trees: Sequence[PredictiveTree]) -> BaseEstimator:
+    """A fitted scikit-learn estimator of the class `target` ("module:Name") with these trees.
+
+    It is fitted to a few dummy rows, which sets its private state. Then its trees are replaced.
+    """
     check_is_fitted(model)
     for column in model.schema_.columns:
         if column.kind != "number":
@@ -24,7 +29,7 @@ def to_sklearn(model: Any, target: str, trees: Sequence[Any]) -> Any:
                 f"to_sklearn needs numeric columns, and {column.name!r} is a {column.kind}."
             )
     y = np.repeat(model.classes_, 3) if is_classifier(model) else np.zeros(3)
-    X: Any = np.zeros((len(y), model.n_features_in_))
+    X = np.zeros((len(y), model.n_features_in_))
     if hasattr(model, "feature_names_in_"):
         X = pd.DataFrame(X, columns=model.feature_names_in_)
     twin = resolve_name(target)()
@@ -41,6 +46,7 @@ def to_sklearn(model: Any, target: str, trees: Sequence[Any]) -> Any:
 
 
 def _refilled(dummy: Any, nodes: Nodes, impurity: np.ndarray) -> Any:
+    """A new scikit-learn `Tree`, like `dummy` but with these nodes."""
     kind, arguments, state = dummy.__reduce__()
     table = np.repeat(state["nodes"][:1], len(nodes))
     with np.errstate(over="ignore"):

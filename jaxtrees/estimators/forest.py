@@ -1,36 +1,65 @@
-"""Forests: presets of one grower that differ in how rows and thresholds are drawn."""
+"""Random forests and extra trees, which differ in how rows and thresholds are drawn."""
 
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import sklearn
 from jaxtyping import Float, Int, Shaped
 from scipy import sparse
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from jaxtrees.analysis import bags
 from jaxtrees.analysis.oob import accumulate
 from jaxtrees.analysis.prefixes import prefix_means
 from jaxtrees.base.arguments import as_int
-from jaxtrees.base.types import TableLike, VectorLike
+from jaxtrees.base.types import ClassWeight, TableLike, VectorLike
 from jaxtrees.batching.predictor import Predictor
-from jaxtrees.engine.criteria import Criterion, Impurity
+from jaxtrees.engine.criteria import Criterion
 from jaxtrees.engine.sampling import Sampler
-from jaxtrees.engine.settings import ForestDefaults, TreeSettings
+from jaxtrees.engine.settings import CriterionLike, ForestDefaults, TreeSettings
 from jaxtrees.estimators.base import Classifying, Regressing, Training
 from jaxtrees.estimators.binary_trees import BinaryTreeModel, PendingFit
 from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor, views
+from jaxtrees.estimators.docstrings import documented
 from jaxtrees.estimators.export import to_sklearn
+from jaxtrees.estimators.single import PredictiveTree
 from jaxtrees.trees.convert import to_nodes
 
 
 @dataclass(repr=False, eq=False)
 class BaseForest(BinaryTreeModel):
-    """The mean of many trees."""
+    """The mean of many trees.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    bootstrap : bool
+        Whether each tree's rows are drawn with replacement.
+    max_samples : int, float or None
+        How many rows are drawn for each tree, as a count or a share. None draws as many as
+        there are. Without `bootstrap`, they are drawn without replacement.
+    sampler : callable or None
+        Your own draw of rows, in place of `bootstrap` and `max_samples`: a JAX function from
+        `(key, y)` to how often each row enters the tree.
+    oob_score : bool or callable
+        Whether `fit` scores each row with the trees that left it out. True measures accuracy
+        or R², and a function is called as `metric(y_true, y_pred)`.
+
+    Attributes
+    ----------
+    estimators_ : list of DecisionTreeClassifier or DecisionTreeRegressor
+        The trees, as read-only views of the forest.
+    oob_score_ : float
+        The score of the out-of-bag predictions. Only set with `oob_score`.
+    bags_ : dict
+        The seed, the sampling rule and a checksum of the data, from which `jaxtrees.analysis`
+        draws each tree's rows again.
+    """
 
     splitter: ClassVar[str] = TreeSettings.splitter
 
@@ -40,7 +69,7 @@ class BaseForest(BinaryTreeModel):
     bootstrap: bool = ForestDefaults.bootstrap
     max_samples: int | float | None = None
     sampler: Sampler | None = None
-    oob_score: bool | Callable[[Any, Any], float] = False
+    oob_score: bool | Callable[[np.ndarray, np.ndarray], float] = False
     n_jobs: int | None = None
 
     def _start_fit(self, X: TableLike, y: VectorLike, weight: VectorLike | None) -> PendingFit:
@@ -64,14 +93,26 @@ class BaseForest(BinaryTreeModel):
         return fit._replace(resolved=fit.resolved._replace(sampler=sampler), finish=finish)
 
     def votes_hard(self) -> bool:
-        """Whether each tree casts one whole vote, rather than adding its probabilities."""
+        """Tell whether each tree casts one whole vote, rather than adding its probabilities.
+
+        Returns
+        -------
+        bool
+            True for a classifier with `voting="hard"`.
+        """
         voting = getattr(self, "voting", "soft")
         if voting not in ("soft", "hard"):
             raise ValueError(f"voting must be 'soft' or 'hard', not {voting!r}.")
         return voting == "hard"
 
     def voters(self) -> Predictor:
-        """The trees whose mean is the forest's prediction."""
+        """Give the trees whose mean is the prediction. A hook for `jaxtrees.analysis`.
+
+        Returns
+        -------
+        Predictor
+            The trees. Under hard voting, each leaf holds one whole vote for its likeliest class.
+        """
         check_is_fitted(self)
         return self.predictor_.votes if self.votes_hard() else self.predictor_
 
@@ -95,45 +136,81 @@ class BaseForest(BinaryTreeModel):
             self.oob_prediction_, metric = result.prediction, sklearn.metrics.r2_score
         self.oob_score_ = (self.oob_score if callable(self.oob_score) else metric)(truth, answer)
 
-    def staged_predict(self, X: Any) -> Iterator[Shaped[np.ndarray, " rows"]]:
-        """The prediction of the first tree, of the first two, and so on, in one pass."""
+    @documented
+    def staged_predict(self, X: TableLike) -> Iterator[Shaped[np.ndarray, " rows"]]:
+        """Give the result of `predict` as trees are added, in one pass over them.
+
+        Yields
+        ------
+        ndarray of shape (n_rows,)
+            The prediction of the first tree, of the first two, and so on.
+        """
         for mean in self._staged(X):
             yield self.classes_[mean.argmax(1)] if is_classifier(self) else mean
 
-    def _staged(self, X: Any) -> Iterator[Float[np.ndarray, "rows *classes"]]:
+    def _staged(self, X: TableLike) -> Iterator[Float[np.ndarray, "rows *classes"]]:
         return prefix_means(self.voters(), self.encode(X), self._threads)
 
     @property
-    def estimators_(self) -> list[Any]:
+    def estimators_(self) -> list[PredictiveTree]:
         """Each tree as an estimator of its own, which shares the forest's memory."""
         check_is_fitted(self)
         kind = DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor
         return views(self, kind(**{name: getattr(self, name) for name in kind().get_params()}))
 
-    def predict_trees(self, X: Any) -> Float[np.ndarray, "trees rows *classes"]:
-        """Each tree's own prediction: targets, or class probabilities in `classes_` order."""
-        X = self.encode(X)
-        return np.concatenate(list(self.predictor_.values(X, self._threads)))
+    @documented
+    def predict_trees(self, X: TableLike) -> Float[np.ndarray, "trees rows *classes"]:
+        """Predict with each tree on its own.
 
-    def apply(self, X: Any) -> Int[np.ndarray, "rows trees"]:
-        """The leaf that each row reaches in each tree, as a node of that tree's `tree_`."""
-        X, numbers = self.encode(X), []
+        Returns
+        -------
+        ndarray of shape (n_trees, n_rows) or (n_trees, n_rows, n_classes)
+            Targets, or class probabilities in the order of `classes_`.
+        """
+        matrix = self.encode(X)
+        return np.concatenate(list(self.predictor_.values(matrix, self._threads)))
+
+    @documented
+    def apply(self, X: TableLike) -> Int[np.ndarray, "rows trees"]:
+        """Find the leaf that each row reaches in each tree.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_trees)
+            Positions in each tree's `tree_`.
+        """
+        matrix, numbers = self.encode(X), []
         for part in self.predictor_.parts():
             nodes = to_nodes(part.forest)
             first = np.asarray(part.forest.bounds)[:-1, None]
-            slot = np.concatenate(list(part.leaves(X, self._threads))) + first
-            numbers.append(
-                np.flatnonzero(nodes.is_leaf)[slot] - np.flatnonzero(nodes.parent < 0)[:, None]
-            )
+            slot = np.concatenate(list(part.leaves(matrix, self._threads))) + first
+            numbers.append(np.flatnonzero(nodes.is_leaf)[slot] - nodes.roots[:, None])
         return np.concatenate(numbers).T
 
-    def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, Int[np.ndarray, " trees+1"]]:
-        """The trees' `decision_path`s side by side, and the column at which each starts."""
+    @documented
+    def decision_path(self, X: TableLike) -> tuple[sparse.csr_matrix, Int[np.ndarray, " trees+1"]]:
+        """Find the nodes that each row passes in each tree.
+
+        Returns
+        -------
+        indicator : sparse matrix of shape (n_rows, n_nodes)
+            1 where a row passes a node. The trees lie side by side.
+        starts : ndarray of shape (n_trees + 1,)
+            The column at which each tree starts, and then the number of columns.
+        """
         paths = [tree.decision_path(X) for tree in self.estimators_]
         return sparse.hstack(paths, "csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
 
-    def to_sklearn(self) -> Any:
-        """A fitted scikit-learn forest with the same trees. Every column must be numeric."""
+    def to_sklearn(self) -> BaseEstimator:
+        """Copy the forest into scikit-learn's own class, for tools such as SHAP.
+
+        Every column must be numeric, and voting must be soft.
+
+        Returns
+        -------
+        sklearn.base.BaseEstimator
+            A fitted forest of the same name, with the same trees. It compares features in float32.
+        """
         if self.votes_hard():
             raise ValueError("scikit-learn's forests cannot vote hard. Set voting='soft' first.")
         family = "RandomForest" if self.splitter == "best" else "ExtraTrees"
@@ -141,47 +218,112 @@ class BaseForest(BinaryTreeModel):
         return to_sklearn(self, f"sklearn.ensemble:{family}{role}", self.estimators_)
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class RandomForestClassifier(BaseForest, Classifying):
-    """Breiman's random forest, with scikit-learn's parameters and defaults.
+    """Breiman's random forest for classification.
 
-    It also takes `max_bins`, `feature_weights`, a `sampler`, a function as `criterion`, and
-    `voting="hard"`. `n_jobs=None` uses every core.
+    Each tree grows on a bootstrap sample, and each node chooses among a few random features. The
+    forest averages the trees' class probabilities. The defaults are scikit-learn's, but thresholds
+    are sought among `max_bins` bins, and all cores are used.
 
+    Parameters
+    ----------
+    voting : "soft" or "hard"
+        Whether the trees' probabilities are averaged, or each tree casts one whole vote.
+
+    Attributes
+    ----------
+    oob_decision_function_ : ndarray of shape (n_rows, n_classes)
+        Each training row's class probabilities from the trees that left it out, or NaN if none
+        did. Only set with `oob_score`.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestClassifier
     >>> X, y = [[0], [1], [2], [3]], ["low", "low", "high", "high"]
     >>> RandomForestClassifier(random_state=0).fit(X, y).predict([[0.2], [2.9]]).tolist()
     ['low', 'high']
     """
 
-    criterion: str | Impurity | Criterion = "gini"
+    criterion: CriterionLike = "gini"
     max_features: int | float | str | None = ForestDefaults.max_features
-    class_weight: dict[Any, float] | str | None = None
+    class_weight: ClassWeight = None
     voting: str = "soft"
 
-    def staged_predict_proba(self, X: Any) -> Iterator[Float[np.ndarray, "rows classes"]]:
-        """The probabilities from the first tree, from the first two, and so on, in one pass."""
+    @documented
+    def staged_predict_proba(self, X: TableLike) -> Iterator[Float[np.ndarray, "rows classes"]]:
+        """Give the result of `predict_proba` as trees are added, in one pass over them.
+
+        Yields
+        ------
+        ndarray of shape (n_rows, n_classes)
+            The probabilities from the first tree, from the first two, and so on.
+        """
         return self._staged(X)
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class RandomForestRegressor(BaseForest, Regressing):
-    """A random forest for one numeric target. See `RandomForestClassifier`."""
+    """Breiman's random forest for one numeric target.
+
+    Each tree grows on a bootstrap sample, and the forest averages their predictions. The defaults
+    are scikit-learn's, but thresholds are sought among `max_bins` bins, and all cores are used.
+
+    Attributes
+    ----------
+    oob_prediction_ : ndarray of shape (n_rows,)
+        Each training row's prediction by the trees that left it out, or NaN if none did. Only
+        set with `oob_score`.
+
+    Examples
+    --------
+    >>> from jaxtrees import RandomForestRegressor
+    >>> X, y = [[x] for x in range(20)], [1] * 10 + [5] * 10
+    >>> RandomForestRegressor(random_state=0).fit(X, y).predict([[2], [17]]).round(1).tolist()
+    [1.0, 5.0]
+    """
 
     criterion: str | Criterion = "squared_error"
     max_features: int | float | str | None = 1.0
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class ExtraTreesClassifier(RandomForestClassifier):
-    """Extremely randomised trees (Geurts, Ernst and Wehenkel 2006): all rows, random thresholds."""
+    """Extremely randomised trees for classification (Geurts, Ernst and Wehenkel 2006).
+
+    A forest in which each node draws one random threshold per feature, and takes the best of these.
+    By default every tree sees all rows, so `oob_score` needs `bootstrap` or `max_samples`.
+
+    Examples
+    --------
+    >>> from jaxtrees import ExtraTreesClassifier
+    >>> X, y = [[0], [1], [2], [3]], ["low", "low", "high", "high"]
+    >>> ExtraTreesClassifier(random_state=0).fit(X, y).predict([[0.2], [2.9]]).tolist()
+    ['low', 'high']
+    """
 
     splitter: ClassVar[str] = "random"
     bootstrap: bool = False
 
 
+@documented
 @dataclass(repr=False, eq=False, kw_only=True)
 class ExtraTreesRegressor(RandomForestRegressor):
-    """Extremely randomised trees for one numeric target."""
+    """Extremely randomised trees for one numeric target (Geurts, Ernst and Wehenkel 2006).
+
+    A forest in which each node draws one random threshold per feature, and takes the best of these.
+    By default every tree sees all rows, so `oob_score` needs `bootstrap` or `max_samples`.
+
+    Examples
+    --------
+    >>> from jaxtrees import ExtraTreesRegressor
+    >>> X, y = [[0], [1], [2], [3]], [1, 1, 5, 5]
+    >>> ExtraTreesRegressor(random_state=0).fit(X, y).predict([[0], [3]]).round(1).tolist()
+    [1.0, 5.0]
+    """
 
     splitter: ClassVar[str] = "random"
     bootstrap: bool = False

@@ -18,7 +18,15 @@ from jaxtrees.trees.gains import importances
 
 
 class ImpurityModel(TableModel):
-    """A model whose splits lower the impurity that its `criterion` measures."""
+    """A model whose splits lower the impurity that its `criterion` measures.
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of the fall in impurity, averaged over the trees.
+    importances_ : ndarray of shape (n_features,)
+        The stored array that `feature_importances_` copies. It is measured on first use.
+    """
 
     criterion: CriterionLike
     #: The criterion of the fit, which a later `set_params` does not change.

@@ -5,15 +5,18 @@ names here are that release's, and must never follow a change elsewhere.
 """
 
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jaxtrees.estimators.stored_form import Form
 
 _COLUMN = ("name", "kind", "levels", "zoned")
 _TREE = ("children", "feature", "threshold", "missing_left", "value", "weight", "rows", "listed")
 
 
-def from_format_1(attributes: dict[str, Any]) -> dict[str, Any]:
+def from_format_1(attributes: dict[str, Any]) -> Form:
     """Take the table and the trees out of an estimator's attributes, and return their form."""
-    form: dict[str, Any] = {"format": 2, "columns": None, "from_frame": False, "trees": None}
+    form: Form = {"format": 2, "columns": None, "from_frame": False, "trees": None}
     attributes.pop("tree_", None)  # A second copy of the tree, which its slots give again.
     if (schema := attributes.pop("schema_", None)) is not None:
         form["columns"] = [{key: getattr(c, key) for key in _COLUMN} for c in schema.columns]
@@ -34,7 +37,8 @@ def file_from_format_1(header: dict[str, Any]) -> dict[str, Any]:
     """The same for the whole content of a file, in which a parameter that was code is a record."""
     content = header["content"]
     code = {k: v for k, v in content["params"].items() if isinstance(v, SimpleNamespace)}
-    return from_format_1(content["fitted"]) | {
+    return {
+        **from_format_1(content["fitted"]),
         "estimator": content["estimator"],
         "params": {key: value for key, value in content["params"].items() if key not in code},
         "unsaved": {key: record.description for key, record in code.items()},

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -12,27 +12,62 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxtrees.base.arguments import as_int
+from jaxtrees.base.types import ColumnChoice, Seed, TableLike, VectorLike
 from jaxtrees.columns import Schema
+from jaxtrees.estimators.docstrings import documented
 from jaxtrees.estimators.stored_form import StoredEstimator
 from jaxtrees.information.features import Features, code_target
 from jaxtrees.information.selection import check_method, select
 
 
+@documented
 @dataclass(repr=False, eq=False)
 class MutualInfoSelector(SelectorMixin, StoredEstimator):
-    """Keep the k columns of a mixed table that tell the most about y, beyond chance.
+    """Keep the k columns of a mixed table that tell the most about the target, beyond chance.
 
-    `method` is "top_k", "mrmr" (which avoids redundant columns) or "jmi" (which also finds columns
-    that matter only in pairs). docs/information.md describes the rest.
+    Chance is measured by shuffling the target, so a column of many levels, such as a row number,
+    gains no advantage.
 
-    Attributes:
-        scores_: Each column's mutual information in bits, less what shuffled targets reach.
-        pvalues_: The share of shuffles that reach it.
-        mutual_info_: The estimate of `information.mutual_info_scores`.
-        order_: The positions of the kept columns, in the order in which they were chosen.
+    Parameters
+    ----------
+    k : int or "all"
+        How many columns to keep.
+    method : "top_k", "mrmr" or "jmi"
+        How the next column is chosen. "top_k" takes the highest score. "mrmr" first subtracts
+        the mean information shared with the chosen columns, and so avoids redundant ones. "jmi"
+        takes the most information with the target given each chosen column, and also finds
+        columns that matter only in pairs.
+    n_permutations : int
+        The number of shuffles. The least p-value is 1 / (this + 1).
+    discrete_features : "auto", bool or array-like
+        The discrete columns: all, none, or their names, positions or mask. The rest are binned.
+        "auto" decides as `information.mutual_info_scores` does.
+    discrete_target : bool or "auto"
+        Whether the target holds classes. "auto" decides by its type and its number of values.
 
-    >>> X = [[i % 3, i % 2] for i in range(60)]
-    >>> MutualInfoSelector(k=1).fit(X, [i % 2 for i in range(60)]).get_support().tolist()
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        Each column's mutual information in bits, less the shuffles' mean and two of their
+        standard deviations, and at least 0.
+    pvalues_ : ndarray of shape (n_features,)
+        The share of the target's orders, the real one among them, that give as much information.
+    mutual_info_ : ndarray of shape (n_features,)
+        The estimates of `information.mutual_info_scores`.
+    order_ : ndarray of shape (k,)
+        The positions of the kept columns, in the order in which they were chosen.
+    n_features_in_ : int
+        The number of columns in the training table.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names. Only set for a DataFrame whose column names are all text.
+    schema_ : Schema
+        The columns by which later tables are checked.
+
+    Examples
+    --------
+    >>> from jaxtrees import MutualInfoSelector
+    >>> X, y = [[i % 3, i % 2] for i in range(60)], [i % 2 for i in range(60)]
+    >>> MutualInfoSelector(k=1).fit(X, y).get_support().tolist()
     [False, True]
     """
 
@@ -40,13 +75,20 @@ class MutualInfoSelector(SelectorMixin, StoredEstimator):
     _: KW_ONLY
     method: str = "top_k"
     n_permutations: int = 199
-    discrete_features: Any = "auto"
+    discrete_features: bool | ColumnChoice = "auto"
     discrete_target: bool | str = "auto"
     n_jobs: int | None = None
-    random_state: Any = 0
+    random_state: Seed = 0
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Score the columns and choose among them."""
+    @documented
+    def fit(self, X: TableLike, y: VectorLike) -> Self:
+        """Score the columns and choose among them.
+
+        Returns
+        -------
+        Self
+            The fitted estimator.
+        """
         check_method("method", self.method)
         shuffles = as_int("n_permutations", self.n_permutations, 2)
         k = None if isinstance(self.k, str) and self.k == "all" else as_int("k", self.k, 1)
@@ -63,8 +105,15 @@ class MutualInfoSelector(SelectorMixin, StoredEstimator):
         self.order_, self.scores_, self.pvalues_, self.mutual_info_ = found
         return self
 
-    def transform(self, X: Any) -> Any:
-        """The kept columns, in their order in X. A DataFrame keeps its names and types."""
+    @documented
+    def transform(self, X: TableLike) -> TableLike:
+        """Keep the chosen columns.
+
+        Returns
+        -------
+        ndarray, sparse matrix or DataFrame of shape (n_rows, k)
+            The columns in their order in X. A DataFrame keeps its names and types.
+        """
         check_is_fitted(self, "order_")
         if hasattr(X, "iloc"):
             validate_data(self, X, skip_check_array=True, reset=False)

@@ -1,5 +1,6 @@
 """Reading and pruning a single tree, whichever way it was grown."""
 
+import math
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,19 +11,28 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from jaxtrees.base.arguments import as_int
+from jaxtrees.base.types import TableLike, VectorLike
 from jaxtrees.batching.predictor import Predictor
-from jaxtrees.estimators.base import TableModel
+from jaxtrees.estimators.base import Axes, TableModel
+from jaxtrees.estimators.docstrings import documented
 from jaxtrees.estimators.impurity import ImpurityModel
 from jaxtrees.estimators.targets import check_weights
 from jaxtrees.trees.convert import node_of_slot, to_forest, to_nodes
-from jaxtrees.trees.gains import importances
-from jaxtrees.trees.nodes import Nodes
+from jaxtrees.trees.gains import PerNode, importances
+from jaxtrees.trees.nodes import Indices, Nodes
 from jaxtrees.trees.pruning import prune_by_cost
 from jaxtrees.trees.rules import Reader, Rules
 
 
 class SingleTree(TableModel):
-    """A fitted model has its nodes in `tree_`, numbered in preorder."""
+    """A model that is one tree.
+
+    Attributes
+    ----------
+    tree_ : Nodes
+        The nodes in preorder, as read-only arrays such as `parent`, `feature`, `threshold`,
+        `value`, `children_left`, `children_right` and `n_node_samples`.
+    """
 
     #: Whether this is one of an ensemble's `estimators_`.
     _is_member = False
@@ -55,19 +65,48 @@ class SingleTree(TableModel):
             )
 
     def get_depth(self) -> int:
-        """The most splits on a path from the root."""
+        """Measure the depth of the tree.
+
+        Returns
+        -------
+        int
+            The most splits on a path from the root.
+        """
         return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
+        """Count the leaves of the tree.
+
+        Returns
+        -------
+        int
+            The number of leaves.
+        """
         return self.tree_.n_leaves
 
-    def apply(self, X: Any) -> Int[np.ndarray, " rows"]:
-        """The node that answers for each row: a leaf, or a multiway split that lacks its level."""
-        X = self.encode(X)
-        return node_of_slot(self.tree_)[next(self.predictor_.leaves(X, self._threads))[0]]
+    @documented
+    def apply(self, X: TableLike) -> Int[np.ndarray, " rows"]:
+        """Find the node that answers for each row.
 
-    def decision_path(self, X: Any) -> sparse.csr_matrix:
-        """A sparse `[rows, nodes]` matrix with a 1 for each node that a row passes."""
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Positions in `tree_`. Each is a leaf, or a multiway split that has no branch for the
+            row's level.
+        """
+        matrix = self.encode(X)
+        slot = next(self.predictor_.leaves(matrix, self._threads))[0]
+        return node_of_slot(self.tree_)[slot]
+
+    @documented
+    def decision_path(self, X: TableLike) -> sparse.csr_matrix:
+        """Find the nodes that each row passes.
+
+        Returns
+        -------
+        sparse matrix of shape (n_rows, n_nodes)
+            1 where a row passes a node of `tree_`.
+        """
         node = self.apply(X)
         ends = (self.tree_.depth[node] + 1).cumsum()
         path, place = np.empty(ends[-1], int), ends - 1
@@ -80,30 +119,74 @@ class SingleTree(TableModel):
         return sparse.csr_matrix(parts, shape=(len(ends), len(self.tree_)))
 
     def rules(self) -> Rules:
-        """A list of one IF-THEN rule per leaf. Print it to read them."""
+        """State the tree as one IF-THEN rule per leaf. Print the result to read them.
+
+        Returns
+        -------
+        list of Rule
+            Each has its `conditions`, `prediction`, `support` (training rows) and `confidence`.
+            Rules for levels that a multiway split did not meet are in the list's `fallbacks`.
+        """
         return self._reader.rules()
 
+    @documented
     def to_text(self, max_depth: int | None = None) -> str:
-        """The tree as an indented outline."""
-        return "\n".join(self._reader.outline(_depth(max_depth)))
+        """Write the tree as an indented outline.
 
+        Parameters
+        ----------
+        max_depth : int or None
+            The deepest level to show. None shows all.
+
+        Returns
+        -------
+        str
+            One line per node.
+        """
+        return "\n".join(self._reader.outline(_shown_depth(max_depth)))
+
+    @documented
     def to_dot(self, max_depth: int | None = None) -> str:
-        """The tree in Graphviz's DOT language."""
+        """Write the tree in Graphviz's DOT language.
+
+        Parameters
+        ----------
+        max_depth : int or None
+            The deepest level to show. None shows all.
+
+        Returns
+        -------
+        str
+            The source of the graph.
+        """
         from jaxtrees.trees.drawing import to_dot
 
-        return to_dot(self._reader, _depth(max_depth))
+        return to_dot(self._reader, _shown_depth(max_depth))
 
-    def plot(self, max_depth: int | None = 4, ax: Any = None) -> Any:
-        """Draw the tree with matplotlib, and return the axes."""
+    @documented
+    def plot(self, max_depth: int | None = 4, ax: Axes | None = None) -> Axes:
+        """Draw up to 500 nodes of the tree with matplotlib.
+
+        Parameters
+        ----------
+        max_depth : int or None
+            The deepest level to show. None shows all.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         from jaxtrees.trees.drawing import plot_tree
 
-        return plot_tree(self._reader, _depth(max_depth), ax)
+        return plot_tree(self._reader, _shown_depth(max_depth), ax)
 
-    def _keep(self, nodes: Nodes, rows: int) -> None:
+    def _keep(self, nodes: Nodes, most_leaves: int) -> None:
         """Store these nodes, and forget what was measured on the tree before."""
         for name in ("tree_", "importances_"):
-            vars(self).pop(name, None)
-        self.predictor_ = Predictor(to_forest(nodes, bool(self.schema_.levels.any())), rows)
+            self.__dict__.pop(name, None)
+        forest = to_forest(nodes, categories=bool(self.schema_.levels.any()))
+        self.predictor_ = Predictor(forest, most_leaves)
 
     @property
     def _reader(self) -> Reader:
@@ -118,24 +201,40 @@ class PredictiveTree(SingleTree, ImpurityModel):
         """What `feature_importances_` gives. It is measured on first use, and then kept."""
         return importances(self.tree_, self._criterion, self.n_features_in_)[0]
 
-    def prune(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Reduced-error pruning, in place: undo each split that does not help on held-out rows."""
+    @documented
+    def prune(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> Self:
+        """Undo each split that does not help on held-out rows: reduced-error pruning.
+
+        Returns
+        -------
+        Self
+            This estimator, pruned in place.
+        """
         self._check_not_member()
         node, nodes = self.apply(X), self.tree_
-        y, weight = self.encode_targets(y, len(node)), check_weights(sample_weight, len(node))
+        truth, weight = self.encode_targets(y, len(node)), check_weights(sample_weight, len(node))
         answer = nodes.value.argmax(1) if is_classifier(self) else nodes.value
-        costs: list[np.ndarray] = []
-        # The first pass charges the node that answers now, and the others its ancestors.
-        while len(node):
-            loss = y != answer[node] if is_classifier(self) else (y - answer[node]) ** 2
-            cost = np.bincount(node, weight * loss, len(nodes))
-            costs = [costs[0], costs[1] + cost] if costs else [cost, cost]
-            below_root = node > 0
-            node, y, weight = node[below_root], y[below_root], weight[below_root]
-            node = nodes.parent[node]
-        self._keep(prune_by_cost(nodes, costs[1], costs[0]), self.predictor_.most_leaves)
+
+        def cost_at(node: Indices, row: Indices) -> PerNode:
+            """What each node loses by answering for the rows that are paired with it."""
+            true, given = truth[row], answer[node]
+            loss = true != given if is_classifier(self) else (true - given) ** 2
+            return np.bincount(node, weight[row] * loss, len(nodes))
+
+        row = np.arange(len(node))
+        as_it_is = as_leaf = cost_at(node, row)
+        # Were an ancestor a leaf, it would answer for these rows, so each is charged in turn.
+        while (below_root := node > 0).any():
+            node, row = nodes.parent[node[below_root]], row[below_root]
+            as_leaf = as_leaf + cost_at(node, row)
+        self._keep(prune_by_cost(nodes, as_leaf, as_it_is), self.predictor_.most_leaves)
         return self
 
 
-def _depth(max_depth: int | None) -> int | None:
+def depth_limit(max_depth: int | None) -> float:
+    """The `max_depth` parameter, checked. None becomes infinity."""
+    return math.inf if max_depth is None else as_int("max_depth", max_depth, 1)
+
+
+def _shown_depth(max_depth: int | None) -> int | None:
     return None if max_depth is None else as_int("max_depth", max_depth, 0)

@@ -33,7 +33,28 @@ class Unsaved:
 
 
 def save(model: StoredEstimator, path: str | os.PathLike[str]) -> None:
-    """Write a fitted jaxtrees estimator to one file, without pickle. It loads on any device."""
+    """Write a fitted estimator to one zip file of JSON and NumPy arrays, without pickle.
+
+    A parameter that is code, such as your own criterion, is not saved. The loaded model still
+    predicts, and asks for that parameter before a new fit.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted jaxtrees estimator. For a subclass or a pipeline, use pickle.
+    path : str or path-like
+        The file. An existing one is replaced only once the new one is whole.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from jaxtrees import DecisionTreeClassifier, load, save
+    >>> tree = DecisionTreeClassifier().fit([[0], [1]], ["low", "high"])
+    >>> with TemporaryDirectory() as folder:
+    ...     save(tree, f"{folder}/tree.jaxtrees")
+    ...     load(f"{folder}/tree.jaxtrees").get_n_leaves()
+    2
+    """
     name = type(model).__name__
     if type(model) is not _estimator_class(name):
         raise TypeError(f"save takes a jaxtrees estimator, not a {name}. Use pickle for that.")
@@ -52,7 +73,36 @@ def save(model: StoredEstimator, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read an estimator that `save` wrote, in this release or an earlier one."""
+    """Read an estimator that `save` wrote, on any device, in this release or an earlier one.
+
+    No code from the file is run.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file.
+
+    Returns
+    -------
+    estimator
+        The fitted estimator, of the class that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a model, is damaged, or has the format of a later release.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from jaxtrees import DecisionTreeClassifier, load, save
+    >>> tree = DecisionTreeClassifier().fit([[0], [1]], ["low", "high"])
+    >>> with TemporaryDirectory() as folder:
+    ...     save(tree, f"{folder}/tree.jaxtrees")
+    ...     loaded = load(f"{folder}/tree.jaxtrees")
+    >>> loaded.predict([[1]]).tolist()
+    ['high']
+    """
     try:
         content = archive.read(Path(path), partial(check_format, source=path))
         if content["format"] == 1:

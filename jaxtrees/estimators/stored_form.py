@@ -47,7 +47,7 @@ def check_format(number: int, source: object = "The pickle") -> None:
 
 
 class StoredEstimator(BaseEstimator):
-    """An estimator whose state, for `pickle` and `save` alike, holds no object of ours."""
+    """An estimator whose state, for `pickle` and `save` alike, holds no jaxtrees object."""
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())

@@ -9,11 +9,13 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from jaxtrees.base.deferred import is_pandas, pd
+from jaxtrees.base.types import ClassWeight, VectorLike
 
 Weights = Float[np.ndarray, " rows"]
 
 
 def _one_per_row(y: Any, rows: int) -> Shaped[np.ndarray, " rows"]:
+    """Whatever a user passed as y, as a vector with no missing entry."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if is_pandas(y, "Series"):
@@ -32,12 +34,12 @@ def _one_per_row(y: Any, rows: int) -> Shaped[np.ndarray, " rows"]:
 
 
 def encode_labels(
-    y: Any, rows: int
+    labels: VectorLike | None, rows: int
 ) -> tuple[Shaped[np.ndarray, " classes"], Int[np.ndarray, " rows"]]:
     """The sorted classes, and each row's index into them."""
-    y = _one_per_row(y, rows)
-    if y.dtype == object:
-        y = pd.Series(y, dtype=object).infer_objects().to_numpy() if _all_numbers(y) else y
+    y = _one_per_row(labels, rows)
+    if y.dtype == object and _all_numbers(y):
+        y = pd.Series(y, dtype=object).infer_objects().to_numpy()
     if y.dtype.kind in "fc":
         check_classification_targets(check_array(y, ensure_2d=False, input_name="y"))
     if y.dtype.kind in "biuf":
@@ -51,15 +53,15 @@ def _all_numbers(y: np.ndarray) -> bool:
     return pd.api.types.infer_dtype(y) in ("integer", "floating", "mixed-integer-float", "boolean")
 
 
-def as_numbers(y: Any, rows: int) -> Float[np.ndarray, " rows"]:
-    """Regression targets."""
+def as_numbers(y: VectorLike | None, rows: int) -> Float[np.ndarray, " rows"]:
+    """Regression targets, as finite floats."""
     try:
         return check_array(_one_per_row(y, rows), ensure_2d=False, dtype=np.float64, input_name="y")
     except ValueError as error:
         raise ValueError(f"y must hold one finite number per row. {error}") from error
 
 
-def check_weights(given: Any, rows: int, name: str = "sample_weight") -> Weights:
+def check_weights(given: VectorLike | None, rows: int, name: str = "sample_weight") -> Weights:
     """One weight per row, not negative and not all zero."""
     if given is None:
         return np.ones(rows)
@@ -76,7 +78,7 @@ def check_weights(given: Any, rows: int, name: str = "sample_weight") -> Weights
 
 
 def with_class_weights(
-    weight: Weights, class_weight: Any, classes: np.ndarray, y: Int[np.ndarray, " rows"]
+    weight: Weights, class_weight: ClassWeight, classes: np.ndarray, y: Int[np.ndarray, " rows"]
 ) -> Weights:
     """Multiply each row's weight by its class's. "balanced" gives all classes the same total."""
     if class_weight is None:
@@ -92,6 +94,11 @@ def with_class_weights(
     return weight * factor
 
 
+def are_whole(weight: Weights) -> bool:
+    """Whether all weights are whole numbers, which then act as repeated rows."""
+    return not (weight % 1).any()
+
+
 def normalise(weight: Weights) -> Weights | None:
     """Positive weights in units of the least, so that their scale is lost; None if all are equal.
 
@@ -99,8 +106,8 @@ def normalise(weight: Weights) -> Weights | None:
     """
     if weight.min() == weight.max() and (weight[0] % 1 or weight[0] == 1):
         return None
-    if weight.max() < 2**24 and not (weight % 1).any():
+    if weight.max() < 2**24 and are_whole(weight):
         return weight
-    # Float32 scores must hold their sum. A weight so far below the rest still gets its own leaf.
+    # The sum must fit in float32, so weights below 1e-24 of the largest are raised to that.
     unit = max(weight.min(), weight.max() * 1e-24)
     return np.maximum(weight / unit, 1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from jaxtrees.base.runtime import map_threads, thread_count
 from jaxtrees.batching.general import WIDTHS
 from jaxtrees.engine.plan import MEDIUM
 from jaxtrees.estimators.adaboost import AdaBoostClassifier
+from jaxtrees.estimators.base import TableModel
 from jaxtrees.estimators.boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from jaxtrees.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from jaxtrees.estimators.forest import (
@@ -21,8 +21,9 @@ from jaxtrees.estimators.forest import (
 )
 from jaxtrees.information import mutual_info_scores
 
-#: Models that each have a program which the others lack, with the class counts that differ in it.
-_GROWN: list[tuple[Any, dict[str, Any], tuple[int | None, ...]]] = [
+#: Trees and forests that each need another program: the class, its parameters, and the numbers of
+#: classes to fit it for. None stands for regression.
+_GROWN: list[tuple[type[TableModel], dict[str, object], tuple[int | None, ...]]] = [
     (RandomForestClassifier, {}, (2, 8)),
     (RandomForestRegressor, {}, (None,)),
     (RandomForestClassifier, {}, (32,)),
@@ -42,12 +43,18 @@ def warm_up() -> None:
     """Compile and store the general programs, so that first fits in any later process are quick.
 
     It takes a minute or two, once per release and kind of machine. Without it, each program is
-    compiled and stored when it is first needed.
+    compiled and stored when it is first needed. Programs are kept in your cache folder, or in the
+    one that the environment variable `JAXTREES_CACHE_DIR` names.
+
+    Examples
+    --------
+    >>> import jaxtrees
+    >>> jaxtrees.warm_up()  # doctest: +SKIP
     """
     list(map_threads(lambda job: job(), _jobs(), thread_count(None) // 2 + 1))
 
 
-def _jobs() -> Iterator[Callable[[], Any]]:
+def _jobs() -> Iterator[Callable[[], None]]:
     for model, params, class_counts in _GROWN:
         yield from (partial(_fit, model(**params), classes) for classes in class_counts)
     for width in WIDTHS:
@@ -65,8 +72,8 @@ def _table(classes: int | None, width: int, rows: int) -> tuple[np.ndarray, np.n
     return X.astype(float), X[:, 0] % classes if classes else X[:, 0].astype(float)
 
 
-def _fit(model: Any, classes: int | None, width: int = 2, rows: int = MEDIUM + 1) -> None:
-    """By default there are enough rows to reach every stage of the grower."""
+def _fit(model: TableModel, classes: int | None, width: int = 2, rows: int = MEDIUM + 1) -> None:
+    """Fit, predict and measure importances. The default rows reach every stage of the grower."""
     X, y = _table(classes, width, rows)
     if hasattr(model, "n_estimators"):
         model.set_params(n_estimators=1)
@@ -80,7 +87,7 @@ def _permute(width: int) -> None:
 
 
 def _score(rows: int) -> None:
-    """Columns and targets of few and of many values."""
+    """Compile mutual information, for columns and targets of few and of many values."""
     X = np.arange(rows)[:, None] % [2, 32]
     for y in X.T:
         mutual_info_scores(X, y, discrete_features=True, discrete_target=True)
