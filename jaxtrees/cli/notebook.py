@@ -28,11 +28,43 @@ def run(
     table: pd.DataFrame | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
-    """Run what would follow `jaxtrees` in a shell, and return the rows of `results.csv`.
+    """Run what would follow `jaxtrees` in a shell, and return the results as a table.
 
-    Listed values are swept, one job after another in this process. `table` stands for `data=file`.
-    The result's `attrs["out"]` names the folder that holds the report. A mistake raises a
-    ValueError before any job starts; failed jobs raise a RuntimeError after the others finish.
+    It writes the same files and prints the same summary as the command does.
+
+    Parameters
+    ----------
+    command : str, default=""
+        Settings such as `"study=compare data=wine model=tree,forest"`, quoted as in a shell.
+        Listed values are swept without `-m`, one job after another in this process. Flags and
+        `hydra` settings are refused.
+    table : DataFrame, default=None
+        Your own data, in place of `data=file`. A copy is kept in `inputs`, in the output folder.
+    out : str or path-like, default=None
+        The output folder. None leaves it to the command's `out` setting.
+
+    Returns
+    -------
+    DataFrame
+        The rows of `results.csv`. Its `attrs["out"]` names the folder that holds the report.
+
+    Raises
+    ------
+    ValueError
+        For a mistake in the settings, before any job starts.
+    RuntimeError
+        If jobs fail, after the others have finished.
+
+    Examples
+    --------
+    >>> from contextlib import redirect_stdout
+    >>> from io import StringIO
+    >>> from tempfile import TemporaryDirectory
+    >>> from jaxtrees.cli import run
+    >>> with TemporaryDirectory() as folder, redirect_stdout(StringIO()):
+    ...     results = run("study=fit data=iris model=tree", out=folder)
+    >>> results.set_index("feature")["importance"].idxmax()
+    'petal width (cm)'
     """
     overrides = [
         with_quotes(word) for word in shlex.split(command) if word not in ("-m", "--multirun")
@@ -57,7 +89,7 @@ def run(
     except HydraException as error:
         raise ValueError(str(error)) from None
     command_line = ["-m"] * (len(sweep) > 1) + overrides
-    with admit(configs, folder, command_line) as (admitted, jobs), _naming_the_remedy(folder):
+    with admit(configs, folder, command_line) as (admitted, jobs), _explaining_write_errors(folder):
         try:
             for number, (job, typed) in enumerate(zip(jobs, sweep, strict=True)):
                 execute(job, folder, number, typed)
@@ -70,7 +102,7 @@ def run(
 
 
 @contextmanager
-def _naming_the_remedy(out: Path) -> Iterator[None]:
+def _explaining_write_errors(out: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

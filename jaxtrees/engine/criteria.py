@@ -21,33 +21,56 @@ def weighted_mean(sums: Sums, weight: Weight) -> Sums:
 
 
 class Terms(NamedTuple):
-    """A score of class counts that depends only on `term(their sum) - Σ term(count)`."""
+    """A score of class counts that depends only on their total and their excess.
 
-    #: From int32 to int32, for counts up to 1,024.
+    The excess is `term(total) - Σ term(count)`, summed over the classes.
+    """
+
+    #: Maps int32 counts of up to 1,024 to int32.
     term: Callable[[Int[Array, " *batch"]], Int[Array, " *batch"]]
-    #: From that excess and the summed count.
+    #: Maps the excess and the total to the score.
     score: Callable[[Float[Array, " *batch"], Weight], Weight]
 
 
 @dataclass(frozen=True)
 class Criterion:
-    """A rule for choosing splits and leaf values. All of its functions are JAX functions.
+    """Your own rule for choosing splits and leaf values, to pass as `criterion`.
 
     The grower sums `weight * statistics(y)` over each side of a candidate split, and takes the
-    split with the highest `score(left) + score(right)`. Statistics lie on the first axis, which
-    leaves the last to the nodes, across which kernels vectorise.
+    split with the highest `score(left) + score(right)`. All functions are JAX functions. The S
+    statistics lie on the first axis, and any further axes are batches of nodes.
 
-    Attributes:
-        score: `(sums [S, ...], weight [...]) -> [...]`. Higher is purer, and it grows in proportion
-            to the weight, as `-weight * impurity` does.
-        statistics: `y [...] -> [S, ...]`. None stands for one indicator per class, which the grower
-            sums without building them.
-        leaf_value: `(sums [S, ...], weight [...]) -> [outputs, ...]`.
-        standardize: Whether `statistics` sees targets that are centred and scaled within their
-            node. That keeps precision at any scale and offset. It suits a criterion whose gain is
-            in the target's units squared, and whose leaf value is in the target's units.
-        terms: The same score in a form that small nodes evaluate faster when there are many
-            classes. It is optional.
+    Parameters
+    ----------
+    score : callable
+        `(sums [S, ...], weight [...]) -> [...]`. Higher is purer, and it grows in proportion to
+        the weight, as `-weight * impurity` does.
+    statistics : callable or None, default=None
+        `y [...] -> [S, ...]`. None stands for one indicator per class, so regression needs a
+        function.
+    leaf_value : callable, default=weighted_mean
+        `(sums [S, ...], weight [...]) -> [outputs, ...]`. The default is `sums / weight`, which
+        impurity importance, `ccp_alpha` and `max_leaf_nodes` need.
+    standardize : bool, default=False
+        Whether `statistics` sees targets that are centred and scaled within their node. That
+        keeps precision at any scale and offset. It suits a criterion whose gain is in the
+        target's units squared, and whose leaf value is in the target's units.
+    terms : Terms or None, default=None
+        The same score in a form that small nodes evaluate faster when there are many classes.
+
+    Examples
+    --------
+    Poisson deviance, for counts:
+
+    >>> from jax.scipy.special import xlogy
+    >>> from jaxtrees import Criterion, DecisionTreeRegressor
+    >>> poisson = Criterion(
+    ...     statistics=lambda y: y[None],
+    ...     score=lambda sums, weight: xlogy(sums[0], sums[0] / weight),
+    ... )
+    >>> tree = DecisionTreeRegressor(criterion=poisson, max_depth=1)
+    >>> tree.fit([[0], [1], [2], [3]], [0, 2, 9, 11]).predict([[0], [3]]).round(2).tolist()
+    [1.0, 10.0]
     """
 
     score: Callable[[Sums, Weight], Weight]
@@ -81,6 +104,7 @@ def _explained_squares(sums: Sums, weight: Weight) -> Weight:
 
 
 def _entropy_term(count: Int[Array, " *batch"]) -> Int[Array, " *batch"]:
+    """n log₂ n, as a whole number of units of 2⁻¹⁶."""
     n = jnp.maximum(count, 1).astype(jnp.float32)
     return jnp.rint(n * jnp.log2(n) * 2**16).astype(jnp.int32)
 
@@ -97,5 +121,5 @@ REGRESSION = {"squared_error": Criterion(_explained_squares, _target, standardiz
 
 
 def is_built_in(criterion: Criterion) -> bool:
-    """Whether it is one of ours, which a class that no row has leaves unchanged."""
+    """Whether it is a named criterion. Their scores do not change if empty classes are added."""
     return criterion in (*CLASSIFICATION.values(), *REGRESSION.values())

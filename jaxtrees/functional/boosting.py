@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.typing import DTypeLike
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from jaxtrees.base.arguments import is_traced
@@ -41,15 +42,45 @@ _NOT_FOR_ADABOOST = {
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Boosted:
-    """A gradient-boosted model. Rounds that did not run, or did not help, have leaves of 0."""
+    """A gradient-boosted model, as `fit_boosting` returns it. It is a pytree.
 
-    #: `[rounds, outputs, slots]`, with the learning rate in the leaves.
+    There is one output, or raw score, per class for more than two classes, and otherwise one.
+
+    Attributes
+    ----------
+    trees : Tree
+        Trees of shape (n_estimators, n_outputs, n_slots), with the learning rate in their leaves.
+        Rounds that did not run, or that early stopping dropped, have leaves of 0.
+    baseline : Array of shape (n_outputs,)
+        The constant raw scores from which boosting started.
+    n_rounds : Array of shape ()
+        The number of rounds that were kept.
+    train_loss : Array of shape (n_estimators,)
+        The mean training loss after each round, and 0 for rounds that did not run.
+    validation_loss : Array of shape (n_estimators,)
+        The same for the rows with a `validation_weight`. NaN stands for a loss without any.
+    failed_round : Array of shape ()
+        The round, counted from 1, in which the loss was not finite, or 0 if there was none. A
+        model that failed predicts NaN.
+    link : str
+        What turns raw scores into predictions: "identity", "exp" or "softmax".
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxtrees import functional
+    >>> X, y = jnp.arange(20.0)[:, None], jnp.repeat(jnp.array([1.0, 5.0]), 10)
+    >>> model = functional.fit_boosting(jax.random.key(0), X, y)
+    >>> int(model.n_rounds), model.baseline.round().tolist(), model.link
+    (100, [3.0], 'identity')
+    """
+
     trees: Tree
     baseline: Float[Array, " outputs"]
     n_rounds: Int[Array, ""]
     train_loss: Float[Array, " rounds"]
     validation_loss: Float[Array, " rounds"]
-    #: The round, from 1, in which the loss was not finite, or 0. The model then predicts NaN.
     failed_round: Int[Array, ""]
     link: str = field(metadata={"static": True})
 
@@ -57,11 +88,33 @@ class Boosted:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class AdaBoosted:
-    """An AdaBoost model. Rounds that did not run have an α of 0."""
+    """An AdaBoost model, as `fit_adaboost` returns it. It is a pytree.
+
+    Attributes
+    ----------
+    trees : Tree
+        Each round's tree, stacked on a leading axis.
+    errors : Array of shape (n_estimators,)
+        Each tree's weighted error, ε.
+    alphas : Array of shape (n_estimators,)
+        Each tree's vote: ½ (ln((1 - ε) / ε) + ln(K - 1)) for K classes, times the learning rate.
+        It is 0 for rounds that did not run.
+    n_rounds : Array of shape ()
+        The number of rounds that ran.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxtrees import functional
+    >>> X, y = jnp.arange(5.0)[:, None], jnp.array([0, 0, 1, 1, 0])
+    >>> model = functional.fit_adaboost(jax.random.key(0), X, y, n_classes=2, n_estimators=3)
+    >>> [round(error, 3) for error in model.errors.tolist()]
+    [0.2, 0.25, 0.167]
+    """
 
     trees: Tree
     errors: Float[Array, " rounds"]
-    #: ½ ln((1 - ε) / ε) for two classes, times the learning rate.
     alphas: Float[Array, " rounds"]
     n_rounds: Int[Array, ""]
 
@@ -79,10 +132,79 @@ def fit_boosting(
     validation_weight: ArrayLike | None = None,
     **params: Any,
 ) -> Boosted:
-    """Fit gradient boosting. `params` are the fields of `BoostingSettings`.
+    """Fit gradient boosting (Friedman 2001; Chen and Guestrin 2016).
 
-    A row with no `sample_weight` is not trained on, so folds are a `vmap` over weights. Rows with a
-    `validation_weight` give the loss on which `n_iter_no_change` stops.
+    `GradientBoostingRegressor` gives the objective. A loss that is not finite raises a ValueError,
+    or under `jit` and `vmap` sets the result's `failed_round`.
+
+    Parameters
+    ----------
+    key : Array
+        A JAX random key.
+    X : array-like of shape (n_rows, n_features)
+        Numbers, in which NaN is missing.
+    y : array-like of shape (n_rows,)
+        Class indices below `n_classes`, or numeric targets.
+    n_estimators : int, default=100
+        The most rounds.
+    n_classes : int or None, default=None
+        The number of classes. None regresses.
+    learning_rate : float or callable, default=0.1
+        A factor on each tree, or an Optax schedule that maps the number of earlier rounds to one.
+    sample_weight : array-like of shape (n_rows,), default=None
+        Each row's weight in training. A row of weight 0 is not trained on, so folds are a `vmap`
+        over weights.
+    validation_weight : array-like of shape (n_rows,), default=None
+        Each row's weight in the validation loss.
+    **params
+        Any of the other parameters below.
+
+    Other Parameters
+    ----------------
+    loss : str, callable or None, default=None
+        "log_loss", "squared_error", "absolute_error", "huber", "quantile", "poisson", or a convex
+        function of `(prediction, target)`. None takes log loss, or squared error in regression.
+    alpha : float, default=0.9
+        The quantile for the "quantile" and "huber" losses.
+    max_depth : int, default=3
+        The most splits on a path from the root, from 1 to 16. It cannot be traced.
+    max_features : int, float, "sqrt", "log2" or None, default=None
+        How many features each node draws: a count, a share, or a function of their number. None
+        takes all.
+    min_samples_split : int or float, default=2
+        The fewest distinct rows in a node that is split, or their share of all rows.
+    min_samples_leaf : int or float, default=1
+        The fewest distinct rows in a leaf, or their share of all rows.
+    min_child_weight : float, default=0.001
+        The least summed curvature in a leaf.
+    reg_lambda : float, default=1.0
+        The penalty on squared leaf values.
+    gamma : float, default=0.0
+        The least gain of a split.
+    subsample : float, default=1.0
+        The chance that a row enters a round.
+    max_bins : int or None, default=256
+        The number of bins per feature. None tries every threshold.
+    n_iter_no_change : int or None, default=None
+        Stop after this many rounds in a row that lower the validation loss by less than `tol`,
+        and keep the best round. It needs a `validation_weight`.
+    tol : float, default=0.0001
+        The least fall in validation loss that counts; in regression, a share of the fall so far.
+
+    Returns
+    -------
+    Boosted
+        The model, for `predict`.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxtrees import functional
+    >>> X, y = jnp.arange(20.0)[:, None], jnp.repeat(jnp.array([1.0, 5.0]), 10)
+    >>> model = functional.fit_boosting(jax.random.key(0), X, y)
+    >>> functional.predict(model, jnp.array([[2.0], [17.0]])).round().tolist()
+    [1.0, 5.0]
     """
     X = as_features(X)
     n, settings = len(X), BoostingSettings(**params)
@@ -114,7 +236,45 @@ def fit_adaboost(
     sample_weight: ArrayLike | None = None,
     **params: Any,
 ) -> AdaBoosted:
-    """Fit AdaBoost. `params` shape each tree, which by default is an exact stump."""
+    """Fit AdaBoost (Freund and Schapire 1997), or SAMME for more classes (Zhu et al. 2009).
+
+    Parameters
+    ----------
+    key : Array
+        A JAX random key.
+    X : array-like of shape (n_rows, n_features)
+        Numbers, in which NaN is missing.
+    y : array-like of shape (n_rows,)
+        Class indices below `n_classes`.
+    n_classes : int
+        The number of classes.
+    n_estimators : int, default=50
+        The most rounds. Boosting stops at a perfect tree, or at one that is no better than chance.
+    learning_rate : float or callable, default=1.0
+        A factor on each vote, or an Optax schedule that maps the number of earlier rounds to one.
+    sample_weight : array-like of shape (n_rows,), default=None
+        Each row's weight in the first round. None weighs all alike.
+    **params
+        These parameters of `fit_tree`: `criterion`, `splitter`, `max_depth`, `max_features`,
+        `min_samples_split`, `min_samples_leaf`, `min_weight_fraction_leaf`,
+        `min_impurity_decrease` and `max_bins`. Two defaults differ, so that each tree is an exact
+        stump: `max_depth=1` and `max_bins=None`.
+
+    Returns
+    -------
+    AdaBoosted
+        The model, for `predict`.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxtrees import functional
+    >>> X, y = jnp.arange(5.0)[:, None], jnp.array([0, 0, 1, 1, 0])
+    >>> model = functional.fit_adaboost(jax.random.key(0), X, y, n_classes=2, n_estimators=3)
+    >>> functional.predict(model, X).argmax(1).tolist()
+    [0, 0, 1, 1, 0]
+    """
     X = as_features(X)
     if refused := _NOT_FOR_ADABOOST & set(params):
         raise ValueError(f"AdaBoost does not take {sorted(refused)[0]}.")
@@ -131,29 +291,31 @@ def fit_adaboost(
 
 
 @lru_cache(maxsize=128)
-def _compiled(fit: Callable[..., Any], booster: Any) -> Callable[..., Any]:
+def _compiled[Model](
+    fit: Callable[..., Model], booster: GradientBooster | AdaBooster
+) -> Callable[..., Model]:
     return jax.jit(_mappable(partial(fit, booster), booster.platform))
 
 
-def _mappable(function: Callable[..., Any], platform: str) -> Callable[..., Any]:
+def _mappable[Model](function: Callable[..., Model], platform: str) -> Callable[..., Model]:
     """The function with 64-bit types on, and a `vmap` rule that suits the device.
 
     A GPU batches the models. A CPU loops over them, since one model's histograms stay in cache.
     """
 
     @jax.custom_batching.custom_vmap
-    def run(*args: Any) -> Any:
+    def run(*args: object) -> Model:
         with wide_types():
             return function(*args)
 
     @run.def_vmap
     @standard_rules()
-    def batch(size: int, batched: list[Any], *args: Any) -> tuple[Any, Any]:
-        def one(index: Array, *args: Any) -> Any:
-            own = jax.tree.map(lambda mapped, a: a[index] if mapped else a, tuple(batched), args)
-            return function(*own)
+    def batch(size: int, batched: list[object], *args: object) -> tuple[Model, object]:
+        def one(index: Array, *args: object) -> Model:
+            sliced = jax.tree.map(lambda mapped, a: a[index] if mapped else a, tuple(batched), args)
+            return function(*sliced)
 
-        def every(*args: Any) -> Any:
+        def every(*args: object) -> Model:
             together = None if platform == "cpu" else size
             return jax.lax.map(lambda index: one(index, *args), iota(size), batch_size=together)
 
@@ -163,11 +325,12 @@ def _mappable(function: Callable[..., Any], platform: str) -> Callable[..., Any]
     return run
 
 
-def _widen(values: Any) -> Any:
+def _widen[T](values: T) -> T:
     return _cast(values, jnp.float64)
 
 
-def _cast(values: Any, dtype: Any) -> Any:
+def _cast[T](values: T, dtype: DTypeLike) -> T:
+    """A pytree with its floats in this type."""
     return jax.tree.map(
         lambda a: a.astype(dtype) if jnp.issubdtype(a.dtype, jnp.floating) else a, values
     )
@@ -187,10 +350,9 @@ def _boost(
     data = Data(table_of(X, y), X.T, weight, seed_of(key), held)
     ((state, rounds),) = boost(booster, data, params, rates)
     trees, kept = rounds.trees.tree, (iota(len(rates)) < state.kept_rounds)[:, None, None]
-    children, value = (
-        jnp.where(kept[..., None], trees.children, ~0),
-        jnp.where(kept, trees.value, 0),
-    )
+    # The link ~0 names the first leaf, so a tree that is not kept is one leaf that adds nothing.
+    children = jnp.where(kept[..., None], trees.children, ~0)
+    value = jnp.where(kept, trees.value, 0)
     model = Boosted(
         trees=trees._replace(children=children, value=value),
         baseline=jnp.where(state.failed, jnp.nan, state.baseline),

@@ -52,10 +52,12 @@ def _as_floats(a: ArrayLike) -> Float[Array, "..."]:
 
 
 def may_be_missing(X: Float[Array, "rows features"]) -> bool:
+    """Whether X holds a NaN, or could because it is traced."""
     return is_traced(X) or bool(np.isnan(np.asarray(X)).any())
 
 
 def _refuse(wrong: Callable[[np.ndarray], np.ndarray], name: str, a: Float[Array, "..."]) -> None:
+    """Raise a ValueError that names the first entry for which `wrong` holds."""
     if is_traced(a):
         return
     values = np.asarray(a)

@@ -21,7 +21,31 @@ from jaxtrees.functional.checks import as_features, may_be_missing
 
 @standard_rules()
 def predict(model: Tree | Boosted | AdaBoosted, X: ArrayLike) -> Float[Array, "rows *classes"]:
-    """A model's targets `[rows]`, or its probabilities `[rows, classes]`."""
+    """Predict with a tree, a forest or a boosted model. `jax.grad` reaches the leaves' `value`.
+
+    Parameters
+    ----------
+    model : Tree, Boosted or AdaBoosted
+        The result of one of the `fit_` functions. For a stack of forests or of boosted models,
+        use `jax.vmap`.
+    X : array-like of shape (n_rows, n_features)
+        Numbers, in which NaN is missing.
+
+    Returns
+    -------
+    Array of shape (n_rows,) or (n_rows, n_classes)
+        Targets, or class probabilities.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxtrees import functional
+    >>> X, y = jnp.array([[0, 0], [0, 1], [1, 0], [1, 1]]), jnp.array([0, 1, 1, 0])
+    >>> tree = functional.fit_tree(jax.random.key(0), X, y, n_classes=2)
+    >>> functional.predict(tree, X).argmax(1).tolist()
+    [0, 1, 1, 0]
+    """
     if isinstance(model, Boosted):
         outputs = (
             jax.tree.map(lambda a, k=k: a[:, k], model.trees) for k in range(len(model.baseline))
@@ -38,7 +62,30 @@ def predict(model: Tree | Boosted | AdaBoosted, X: ArrayLike) -> Float[Array, "r
 
 @standard_rules()
 def predict_trees(forest: Tree, X: ArrayLike) -> Float[Array, "trees rows *classes"]:
-    """Each tree's own prediction, on a leading axis."""
+    """Predict with each tree of a forest on its own.
+
+    Parameters
+    ----------
+    forest : Tree
+        The result of `fit_forest`.
+    X : array-like of shape (n_rows, n_features)
+        Numbers, in which NaN is missing.
+
+    Returns
+    -------
+    Array of shape (n_trees, n_rows) or (n_trees, n_rows, n_classes)
+        Targets, or class probabilities.
+
+    Examples
+    --------
+    >>> import jax
+    >>> import jax.numpy as jnp
+    >>> from jaxtrees import functional
+    >>> X, y = jnp.arange(20.0)[:, None], jnp.repeat(jnp.array([1.0, 5.0]), 10)
+    >>> forest = functional.fit_forest(jax.random.key(0), X, y, n_estimators=3)
+    >>> functional.predict_trees(forest, jnp.array([[2.0], [17.0]])).round().tolist()
+    [[1.0, 5.0], [1.0, 5.0], [1.0, 5.0]]
+    """
     X = _checked(forest, X)
     return _predict(forest, X, False, may_be_missing(X), platform())
 
@@ -59,6 +106,7 @@ def _checked(model: Tree, X: ArrayLike) -> Float[Array, "rows features"]:
 def _predict(
     model: Tree, X: Float[Array, "rows features"], mean: bool, missing: bool, platform: str
 ) -> Array:
+    """The trees' mean prediction, or each one's own. `missing` says whether X may hold NaN."""
     size = model.rows.shape[-1]
     trees, dtype = model.rows.size // size, jnp.result_type(X, model.threshold)
     slots = jax.tree.map(lambda a: a.reshape(-1, *a.shape[model.rows.ndim :]), model)
@@ -82,7 +130,7 @@ def _predict(
     @total.defjvp
     @standard_rules()
     def total_jvp(inputs: tuple[Tree, Array], tangents: tuple[Tree, Array]) -> tuple[Array, Array]:
-        """`jax.grad` cannot run the loop over trees backwards. Only the leaves have a slope."""
+        """A rule by hand, since `jax.grad` cannot reverse the loop. Only leaves have a slope."""
         leaf = leaves(*inputs)
         values, slopes = (take(part[0].value, leaf) for part in (inputs, tangents))
         return values.sum(0, keepdims=True), slopes.sum(0, keepdims=True)
@@ -90,6 +138,7 @@ def _predict(
     def block(X: Float[Array, "block features"]) -> Array:
         return total(slots, X) if mean else take(slots.value, leaves(slots, X))
 
+    # Rows go through in blocks of equal length, which bounds the memory.
     blocks = max(-(-len(X) // max(lanes, 2**13)), 1)
     length = max(-(-len(X) // blocks), 1)
     rows = jnp.pad(X.astype(dtype), ((0, blocks * length - len(X)), (0, 0)))
