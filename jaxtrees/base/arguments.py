@@ -41,12 +41,13 @@ def non_negative(name: str, value: Any, most: float = math.inf) -> float:
 
 
 def _scalar(value: Any) -> Any:
+    """A NumPy or JAX scalar as a Python number. Other values stay as they are."""
     concrete = isinstance(value, np.ndarray | np.generic | jax.Array) and not is_traced(value)
     return value.item() if concrete and value.ndim == 0 else value
 
 
 def as_share(name: str, value: object) -> float | None:
-    """A float stands for a share of the whole, as in scikit-learn."""
+    """Check a float as a share of the whole, as in scikit-learn. Any other value gives None."""
     value = _scalar(value)
     if not isinstance(value, float):
         return None

@@ -8,7 +8,7 @@ import jax
 from jax._src.xla_bridge import backends_are_initialized
 
 #: Whether JAX was running when this process last forked, and whether it is such a fork's child.
-_was_running = _is_stranded = False
+_was_running = _forked_while_running = False
 
 
 def _before_fork() -> None:
@@ -17,8 +17,8 @@ def _before_fork() -> None:
 
 
 def _in_child() -> None:
-    global _is_stranded
-    _is_stranded = _was_running
+    global _forked_while_running
+    _forked_while_running = _was_running
 
 
 if hasattr(os, "register_at_fork"):
@@ -32,7 +32,7 @@ def standard_rules() -> Iterator[None]:
     It is a decorator too. Every way into JAX passes through it, so it also stops a forked child,
     which would wait for ever for threads that only its parent has.
     """
-    if _is_stranded:
+    if _forked_while_running:
         raise RuntimeError(
             "This process was forked after JAX had started, and JAX would hang in it. Start "
             "workers with multiprocessing.get_context('spawn'), or with joblib's default backend."

@@ -11,7 +11,11 @@ __all__ = ["is_pandas", "mpl", "mpl_figure", "pd"]
 
 
 class _Deferred:
-    """Unlike `importlib.util.LazyLoader`, it hides from the libraries that look for pandas."""
+    """A stand-in for a module, which imports it when one of its names is read.
+
+    `importlib.util.LazyLoader` would put it in `sys.modules`, where other libraries look for pandas
+    and would then load it.
+    """
 
     def __init__(self, module: str) -> None:
         self._module = module

@@ -30,16 +30,16 @@ _SETTINGS = (
 
 
 class _ForeignError(Exception):
-    """A value whose behaviour the source of this package does not settle."""
+    """Raised for a value, such as a user's function, that this package does not define."""
 
 
 def settings() -> tuple[Hashable, ...]:
-    """The current values of those settings."""
+    """The current values of the JAX settings that change what a kernel is traced to."""
     return tuple([getattr(jax.config, name) for name in _SETTINGS])
 
 
 def key_of_call(signature: tuple[Hashable, ...], device: jax.Device) -> str | None:
-    """From a kernel and its arguments, with no tracing. None if they hold code of a user's."""
+    """A key from a kernel and its arguments, with no tracing. None if they hold a user's code."""
     try:
         return checksum(f"{_SOURCE} {_libraries()} {_target(device)} {_text(signature)}".encode())
     except _ForeignError:
@@ -47,7 +47,7 @@ def key_of_call(signature: tuple[Hashable, ...], device: jax.Device) -> str | No
 
 
 def key_of_code(code: str, options: dict[str, int | str], device: jax.Device) -> str | None:
-    """From a program's StableHLO. None if it refers to arrays or Python functions outside it."""
+    """A key from a program's StableHLO. None if that refers to outside arrays or functions."""
     if "jax.const" in code or "callback" in code:
         return None
     return checksum(f"{_target(device)} {options} {code}".encode())
@@ -55,7 +55,7 @@ def key_of_code(code: str, options: dict[str, int | str], device: jax.Device) ->
 
 @cache
 def _libraries() -> str:
-    """Those whose code or numbers are traced into kernels."""
+    """The versions of the libraries whose code or numbers are traced into kernels."""
     return " ".join(version(name) for name in ("numpy", "optax", "scipy"))
 
 
@@ -94,4 +94,5 @@ def _text(value: object) -> str:
 
 
 def _is_known(kind: type) -> bool:
+    """Whether a class is Python's or this package's, so that its name says how it behaves."""
     return kind.__module__.partition(".")[0] in ("builtins", __name__.partition(".")[0])

@@ -34,18 +34,19 @@ CPU_OPTIONS: dict[str, int | str] = {
 }
 #: XLA's pass that spreads a loop over threads. With a kernel on every core, they only contend.
 THREADING = "cpu-parallel-task-assigner"
-#: Its pass that merges a whole `while_loop` into one kernel, where reductions do not vectorise.
+#: XLA's pass that merges a whole `while_loop` into one kernel, where reductions do not vectorise.
 LOOP_MERGING = "small-while-loop-hoisting"
 #: The programs that stay loaded have at most this `size` in all, or about 9,000 memory maps. A
 #: Linux process that passes 65,530 of those crashes.
 LOADED = 100_000
+#: Added to each program's `size`, for what even the smallest one takes.
 _LEAST_SIZE = 500
 #: The `jax.monitoring` event with which a compilation starts.
 COMPILING = "/jaxtrees/compiling"
-#: Its time span in which a program is loaded, or traced and compiled.
+#: The `jax.monitoring` time span in which a program is loaded, or traced and compiled.
 PREPARING = "/jaxtrees/compile/prepare"
 
-#: By signature, with the one that was used last at the end.
+#: The programs in memory, by signature and device. The one that was used last is at the end.
 _loaded: OrderedDict[Hashable, Program] = OrderedDict()
 #: For each program that some thread is preparing, an event that is set once it has stopped.
 _preparing: dict[Hashable, threading.Event] = {}
@@ -104,6 +105,7 @@ class Kernel[**P, R]:
     def _split(
         self, args: tuple[object, ...], kwargs: dict[str, object]
     ) -> tuple[Signature, list[object]]:
+        """The signature of a call, and the arrays and numbers that its program is run on."""
         given: dict[Any, Any] = dict(zip(chain(self._names, count()), args, strict=False)) | kwargs
         static = tuple([(name, given.pop(name)) for name in self._static if name in given])
         leaves, structure = jax.tree_util.tree_flatten(list(given.values()))
@@ -112,16 +114,16 @@ class Kernel[**P, R]:
         return Signature(self._function, *parts), leaves
 
     def _program(self, signature: Signature, leaves: list[object]) -> Program:
-        """Of the threads that want one program, one prepares it and the others wait."""
+        """The loaded program. If several threads lack it, one prepares it and the others wait."""
         key = signature, default_device()
         while True:
             with _lock:
                 if (program := _loaded.get(key)) is not None:
                     _loaded.move_to_end(key)
                     return program
-                own = threading.Event()
-                stopped = _preparing.setdefault(key, own)
-            if stopped is not own:
+                new_event = threading.Event()
+                stopped = _preparing.setdefault(key, new_event)
+            if stopped is not new_event:
                 with _waiting():
                     stopped.wait()
                 continue
@@ -137,11 +139,12 @@ class Kernel[**P, R]:
                 _preparing.pop(key).set()
 
     def _prepare(self, signature: Signature, leaves: list[object]) -> Program:
+        """Load the program from the store, or else compile it and store it."""
         device = default_device()
         by_call = identity.key_of_call(signature, device)
         if by_call and (program := store.load(by_call, device.platform)):
             return program
-        # A user's function is known only by what it is traced to.
+        # The traced code is a second key, and the only one if the call holds a user's function.
         lowered, results = self._lower(signature, leaves)
         options: dict[str, int | str] = {}
         if device.platform == "cpu":
@@ -164,6 +167,7 @@ class Kernel[**P, R]:
         return program
 
     def _lower(self, signature: Signature, leaves: list[object]) -> tuple[Lowered, PyTreeDef]:
+        """Trace the function on flat arguments. Also return the pytree that its results form."""
         structures = []
 
         # JAX keeps a trace as long as its function lives, so each gets a function of its own.
@@ -187,9 +191,10 @@ class Kernel[**P, R]:
 def kernel[**P, R](
     *static: str, without: tuple[str, ...] = (), donate: str | None = None
 ) -> Callable[[Callable[P, R]], Kernel[P, R]]:
-    """Make a `Kernel`. On a CPU it uses wide vectors, and skips the passes named in `without`.
+    """A decorator that makes a `Kernel`, with the named arguments compiled in.
 
-    The result may take over the memory of the argument named in `donate`.
+    On a CPU it uses wide vectors, and skips the XLA passes named in `without`. The result may take
+    over the memory of the argument named in `donate`.
     """
     return lambda function: Kernel(function, static, without, donate)
 
@@ -204,6 +209,7 @@ def prepare_together(calls: Sequence[tuple[Kernel, tuple[object, ...]]]) -> None
 
 @contextmanager
 def _waiting() -> Iterator[None]:
+    """Count the time within the block towards `waited`, and report it to `jax.monitoring`."""
     start = time.time()
     try:
         yield
@@ -228,7 +234,10 @@ def _type_of(leaf: Any) -> type | _ArrayType:
 
 
 def _outline(leaf: object) -> object:
-    """Only what `_type_of` knows. A stored program's results have types that JAX cannot mix."""
+    """An array's shape and type, to trace with in its place.
+
+    The results of a stored program carry more in their types, which JAX cannot mix with others.
+    """
     if not isinstance(leaf, jax.Array):
         return leaf
     sharding = leaf.sharding if leaf.committed else None
@@ -236,7 +245,7 @@ def _outline(leaf: object) -> object:
 
 
 def _arguments_read(lowered: Lowered) -> list[str]:
-    """The code lacks the unused arguments, and its text does not say which those were.
+    """The arguments that the code reads. JAX drops the rest, and its text does not say which.
 
     `keep_unused` would keep them, and with them every program in JAX's caches (jax 0.12).
     """
@@ -246,7 +255,7 @@ def _arguments_read(lowered: Lowered) -> list[str]:
 
 
 def _compile(lowered: Lowered, options: dict[str, int | str]) -> Compiled:
-    """On another thread, since the one that XLA compiles on cannot hear Ctrl-C for seconds."""
+    """Compile on another thread, so that this one can still be stopped by Ctrl-C."""
     pool = ThreadPoolExecutor(1)
     compiled: Future[Compiled] = pool.submit(wide_types()(lowered.compile), options)
     pool.shutdown(wait=False)

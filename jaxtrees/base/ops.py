@@ -11,7 +11,8 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped, UInt32
 from jaxtrees.base.midpoints import middle
 from jaxtrees.base.types import AnyArray
 
-# XLA otherwise fuses a costly producer, such as a gather, into each consumer and repeats it.
+#: Returns its argument unchanged, but makes XLA compute it once and store it. XLA otherwise fuses a
+#: costly producer, such as a gather, into each of its consumers and repeats it there.
 barrier = lax.optimization_barrier
 
 
@@ -41,7 +42,7 @@ def add_at(
 def _scatter(scatter: Callable[..., Array], a: Array, i: Array, values: ArrayLike) -> Array:
     values = jnp.broadcast_to(jnp.asarray(values, a.dtype), i.shape + a.shape[1:])
     numbers = lax.ScatterDimensionNumbers(tuple(range(1, a.ndim)), (0,), (0,))
-    # Fused with the reshape, the index arithmetic would not vectorise.
+    # Without the barrier XLA fuses the index arithmetic with the reshape, and cannot vectorise it.
     index = barrier(i).reshape(-1, 1)
     return scatter(a, index, values.reshape(-1, *a.shape[1:]), numbers, mode="drop")
 
@@ -72,7 +73,7 @@ def iota(n: int) -> Int[Array, " n"]:
 def prefix_sum(x: Int[Array, "*shape"], axis: int = 0) -> Int[Array, "*shape"]:
     """The inclusive cumulative sum, as shifted adds, which vectorise where `cumsum` does not."""
     n, reach = x.shape[axis], 1
-    # A ninth term saves a whole pass over a histogram of 64 even bins and its tail bins.
+    # Each pass adds 8 shifted copies. With 9, the usual histogram of 80 bins takes two, not three.
     terms = 9 if 64 < n <= 81 else 8
     while reach < n:
         total = x
@@ -98,7 +99,7 @@ def map_leading[T](function: Callable[[Int[Array, " some"]], T], size: int, coun
     It works through a sixteenth at a time, and stops after the part that holds `count`.
     """
     step = max(size // 16, min(size, 2**10))
-    part = jax.jit(function)  # So it is traced once, for its shapes and for the loop.
+    part = jax.jit(function)  # One trace then serves both `eval_shape` and the loop.
 
     def fill(index: Int[Array, ""], whole: T) -> T:
         start = jnp.minimum(index * step, size - step)
@@ -110,7 +111,7 @@ def map_leading[T](function: Callable[[Int[Array, " some"]], T], size: int, coun
 
 
 def to_ordinal(x: Float[AnyArray, "*shape"]) -> Int[Array, "*shape"]:
-    """Integers in the same order as the floats.
+    """The floats' ordinals: their bits, as integers that are in the same order as the floats.
 
     Comparing these is exact for subnormal numbers too, which XLA's CPU code treats as zero.
     """
@@ -127,7 +128,11 @@ def from_ordinal(ordinal: Int[Array, "*shape"]) -> Float[Array, "*shape"]:
 def between(
     low: Float[Array, "*shape"], high: Float[Array, "*shape"], share: Array | None = None
 ) -> Array:
-    """A threshold t with low <= t < high: halfway or a share of the way, unless that is `high`."""
+    """A threshold t with low <= t < high.
+
+    It lies halfway, or `share` of the way if that is given. Where that rounds to `high`, it is
+    `low`.
+    """
     if share is not None:
         point = low * (1 - share) + high * share
     else:

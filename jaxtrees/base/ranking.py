@@ -11,7 +11,10 @@ from jaxtrees.base.ops import from_ordinal, to_ordinal
 def rank_on_device(
     X: Float[Array, "rows features"],
 ) -> tuple[Int[Array, "rows features"], Float[Array, "features rows"]]:
-    """The `ranks` and `values` of a `Table`, as a traceable function."""
+    """Each cell's dense rank within its column, and each column's distinct values in order.
+
+    It can be traced. A NaN gets the largest value of the ranks' type.
+    """
     n, d = X.shape
     keys = to_ordinal(jnp.where(jnp.isnan(X), jnp.nan, X).T)
     keys, order = lax.sort_key_val(keys, lax.broadcasted_iota(jnp.int32, (d, n), 1))
@@ -25,9 +28,10 @@ def rank_on_device(
 def rank_on_host(
     columns: Float[np.ndarray, "*batch rows"],
 ) -> tuple[Int[np.ndarray, "*batch rows"], Float[np.ndarray, "*batch rows"]]:
-    """The same along the last axis with NumPy, whose sort is ten times as fast on a CPU.
+    """Dense ranks and distinct values along the last axis, with NumPy.
 
-    Each NaN gets a rank of its own, above the numbers'.
+    Its sort is ten times as fast as XLA's on a CPU. Each NaN gets a rank of its own, above the
+    numbers'.
     """
     # Flat indices are three times as fast as `take_along_axis`.
     first = np.arange(0, columns.size, columns.shape[-1]).reshape(*columns.shape[:-1], 1)
@@ -48,7 +52,7 @@ def rank_on_host(
 def rank_by_counting(
     columns: Float[np.ndarray, "*batch rows"],
 ) -> tuple[Int[np.ndarray, "*batch rows"], Float[np.ndarray, "*batch levels"]] | None:
-    """The same without a sort, for whole numbers in a short range such as flags, counts and pixels.
+    """`rank_on_host` without a sort, for whole numbers in a short range, such as flags or pixels.
 
     Other columns give None.
     """

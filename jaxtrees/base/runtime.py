@@ -19,7 +19,8 @@ from jaxtrees.base.types import AnyArray
 ALIGNMENT = 64
 
 # glibc keeps freed memory for reuse only up to the size of the largest block that was ever freed.
-# Without this untouched one, every kernel call would fault its buffers in anew: a tenth of a study.
+# Freeing this untouched block raises that limit. Otherwise every kernel call would fault its
+# buffers in anew, which takes a tenth of a study's time.
 np.empty(31 * 2**20, np.uint8)
 
 
@@ -57,7 +58,10 @@ def to_device[T](arrays: T) -> T:
 
 
 def resident[T](arrays: T) -> T:
-    """Arrays for many kernel calls. A CPU reads aligned ones in place, sooner than they move."""
+    """Put arrays where many kernel calls can read them.
+
+    On a CPU they stay as they are, since a kernel reads an aligned NumPy array in place.
+    """
     return arrays if platform() == "cpu" else to_device(arrays)
 
 
@@ -92,7 +96,7 @@ def _cores() -> int:
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """None means every core that this process may use; -1 does too, and -2 all but one."""
+    """The threads that `n_jobs` asks for: None and -1 mean every usable core, -2 all but one."""
     if n_jobs is None:
         return _cores()
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
@@ -101,7 +105,11 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def device_threads(threads: int) -> int:
-    """XLA leaves a CPU kernel on one core. A GPU needs two threads to overlap with the host."""
+    """How many of these threads should call kernels.
+
+    On a CPU all do, since each kernel keeps to one core. On a GPU two are enough to overlap its
+    work with the host's.
+    """
     return threads if platform() == "cpu" else min(threads, 2)
 
 

@@ -44,5 +44,6 @@ def shares_of[T](result: T) -> list[T]:
     arrays, structure = jax.tree.flatten(result)
     shards = (sorted(a.addressable_shards, key=lambda s: s.index[0].start or 0) for a in arrays)
     return [
-        jax.tree.unflatten(structure, [s.data for s in own]) for own in zip(*shards, strict=True)
+        jax.tree.unflatten(structure, [s.data for s in on_device])
+        for on_device in zip(*shards, strict=True)
     ]

@@ -26,6 +26,7 @@ VARIABLE = "JAXTREES_CACHE_DIR"
 LIMIT = 2**29
 _SUFFIX = ".program"
 _log = logging.getLogger(__name__)
+#: The folders that have been warned about.
 _refused: set[Path] = set()
 
 
@@ -62,13 +63,13 @@ def folder() -> Path | None:
 
 
 def holds(key: str) -> bool:
-    """Whether there is an entry, sound or not."""
+    """Whether there is an entry under this key. It may be empty or damaged."""
     place = folder()
     return place is not None and os.access(place / f"{key}{_SUFFIX}", os.R_OK)
 
 
 def load(key: str, platform: str) -> Program | None:
-    """None if the entry is absent or damaged. `save` then replaces it."""
+    """The stored program, or None if its entry is absent or damaged. `save` then replaces it."""
     if (place := folder()) is None:
         return None
     path = place / f"{key}{_SUFFIX}"
@@ -122,6 +123,7 @@ def _write(place: Path, keys: list[str], content: bytes) -> None:
 
 
 def _trim(place: Path) -> None:
+    """Delete the entries that were used longest ago, until the rest fit `LIMIT`."""
     entries = []
     for path in place.iterdir():
         # The folder may be a user's own, and another process may be trimming it too.
@@ -136,5 +138,5 @@ def _trim(place: Path) -> None:
 
 
 def _is_ours(status: os.stat_result) -> bool:
-    """Windows has no such owners, and keeps a user's cache folder private itself."""
+    """Whether this user owns a file. Windows keeps a user's cache folder private itself."""
     return os.name != "posix" or status.st_uid == os.getuid()

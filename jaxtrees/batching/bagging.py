@@ -45,12 +45,13 @@ def redraw(
 
 
 class Batch(NamedTuple):
-    """For each tree: its set's key, its number within the set, the set's first row, and
-    whether it is wanted at all."""
+    """The trees to grow in one call, padded to a fixed number."""
 
+    #: The key of each tree's training set, the tree's number in that set, and the set's first row.
     key: UInt32[AnyArray, "trees 2"]
     number: Int[AnyArray, " trees"]
     offset: Int[AnyArray, " trees"]
+    #: False for padding.
     wanted: Bool[AnyArray, " trees"]
 
     @classmethod
@@ -100,10 +101,10 @@ def draw_batch(batch: Batch, source: Source, fixed_rows: int | None, cells: int)
     keys = jax.random.wrap_key_data(jnp.asarray(batch.key), impl="threefry2x32")
     keys = jax.vmap(jax.random.fold_in)(keys, batch.number)
     tree, row = lax.div(iota(cells), jnp.int32(rows)), lax.rem(iota(cells), jnp.int32(rows))
-    own = jnp.minimum(tree, len(keys) - 1)
-    wanted = (tree == own) & take(batch.wanted, own)
+    entry = jnp.minimum(tree, len(keys) - 1)
+    wanted = (tree == entry) & take(batch.wanted, entry)
     if weight is not None:
-        weight = jnp.where(wanted, take(weight, take(batch.offset, own) + row), 0)
+        weight = jnp.where(wanted, take(weight, take(batch.offset, entry) + row), 0)
     if isinstance(sampler, Resample):
         counts = sampler.draw(keys, rows, cells, weight)
         counts = counts if weight is None or sampler.replace else counts * weight
@@ -121,7 +122,7 @@ def draw_batch(batch: Batch, source: Source, fixed_rows: int | None, cells: int)
         return Drawn(counts.astype(jnp.uint8), total, seed)
     trees = Segments(tree, jnp.full(len(keys), rows, jnp.int32))
     fixed = to_fixed(trees, counts.astype(float), 62)
-    return Drawn(counts.astype(float), trees.sum(fixed.digits) * fixed.unit, seed)
+    return Drawn(counts.astype(float), trees.sum(fixed.integers) * fixed.unit, seed)
 
 
 _draw_batch = kernel("fixed_rows", "cells", without=(THREADING,))(draw_batch)

@@ -16,7 +16,8 @@ from jaxtrees.engine.depthwise.bins import Binned, bin_table
 from jaxtrees.engine.depthwise.bundles import BUNDLE_BINS, bundle
 from jaxtrees.engine.plan import BOOSTED_ROWS
 
-#: Few enough that Ctrl-C is prompt, and any number of rounds shares one compiled loop.
+#: The rounds in one kernel call. They are few, so that Ctrl-C is prompt, and their number is fixed,
+#: so that any `n_estimators` shares one compiled loop.
 _ROUNDS = 16
 
 _bin_table = kernel("options")(bin_table)
@@ -39,7 +40,7 @@ def boost[Params, State: Counted, Result](
     for first in range(0, len(rates), _ROUNDS):
         some = padded(np.asarray(rates[first : first + _ROUNDS]), _ROUNDS)
         state, results = _run(booster, data, params, state, some, len(rates))
-        done = int(state.rounds.block_until_ready()) - first  # This wait can be interrupted.
+        done = int(state.rounds.block_until_ready()) - first  # Ctrl-C can end this wait.
         if done:
             yield state, jax.tree.map(lambda a, done=done: np.asarray(a)[:done], results)
         if done < _ROUNDS:
@@ -47,6 +48,7 @@ def boost[Params, State: Counted, Result](
 
 
 def _bins(booster: Booster, data: Data) -> Binned:
+    """Bin the table. In a large one, also pack two-valued features into bundles."""
     binned = _bin_table(data.table, data.columns, data.weight, booster.options)
     rows = len(data.weight)
     # A bundle's bins must be few beside the rows that fill them, in the deepest nodes too.

@@ -1,4 +1,7 @@
-"""Choose the shape that an estimator boosts in, pad its table to it, and unpad its trees."""
+"""Choose the shape that an estimator boosts in, pad its table to it, and unpad its trees.
+
+A table has a shape of its own. A small one also fits a general shape, whose program many share.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,9 +27,11 @@ from jaxtrees.engine.sampling import seed_of
 from jaxtrees.engine.tree import Forest, Tree
 from jaxtrees.trees.nodes import spans_of
 
-#: The seconds that the rounds take to compile, and those that they take per row, depth and feature.
-_PRICE, _PER_CELL = 7.0, 3e-9
-#: Deeper trees would spend too long on the histograms of padding.
+#: The seconds that the rounds take to compile.
+_COMPILE_SECONDS = 7.0
+#: The seconds that a round takes per row, depth and feature.
+_PER_CELL = 3e-9
+#: The deepest trees in a general program. Deeper ones spend too long on histograms of padding.
 _GENERAL_DEPTH = 6
 #: From three classes up to this many share a general program.
 _GENERAL_CLASSES = 8
@@ -45,7 +50,7 @@ class Shape(NamedTuple):
 
 
 def own_shape(sets: TrainingSets) -> Shape:
-    """Padding costs as much in every round as a row does, so a large table gets less of it."""
+    """The sets' own shape. Large sets are padded less, since every round pays for padding."""
     rows = close_bucket(sets.rows) if sets.rows > BOOSTED_ROWS else sets.capacity
     return Shape(rows, sets.table.ranks.shape[1], sets.traits)
 
@@ -63,28 +68,28 @@ def gradient_program(
     booster: GradientBooster, sets: TrainingSets, rounds: int
 ) -> Iterator[tuple[GradientBooster, Shape]]:
     """The booster and shape that will finish these rounds soonest. The trees are the same."""
-    own, shared, bins = own_shape(sets), general_shape(sets), booster.options.max_bins
+    exact, shared, bins = own_shape(sets), general_shape(sets), booster.options.max_bins
     if shared is None or bins is None or bins > BOOSTED_BINS or booster.depth > _GENERAL_DEPTH:
-        yield booster, own
+        yield booster, exact
         return
     general = replace(booster, options=replace(booster.options, traits=shared.traits))
     if isinstance(booster.loss.given, str) and 1 < booster.loss.outputs <= _GENERAL_CLASSES:
         general = replace(general, loss=replace(booster.loss, n_classes=_GENERAL_CLASSES))
-    cells = own.features * (own.rows * booster.depth + 4 * 2**booster.depth * bins)
+    cells = exact.features * (exact.rows * booster.depth + 4 * 2**booster.depth * bins)
     seconds = rounds * booster.loss.outputs * cells * _PER_CELL
-    payoff = Payoff((booster, own), (general, shared), seconds, _PRICE)
+    payoff = Payoff((booster, exact), (general, shared), seconds, _COMPILE_SECONDS)
     with payoff.charging():
-        yield (booster, own) if payoff.specialised else (general, shared)
+        yield (booster, exact) if payoff.specialised else (general, shared)
 
 
 def adaboost_program(booster: AdaBooster, sets: TrainingSets) -> tuple[AdaBooster, Shape]:
     """The general booster and its shape if they serve these sets, or else the sets' own."""
-    own, shared = own_shape(sets), general_shape(sets, _ADABOOST_ROWS)
-    if shared and booster.is_depthwise(own.rows):
+    exact, shared = own_shape(sets), general_shape(sets, _ADABOOST_ROWS)
+    if shared and booster.is_depthwise(exact.rows):
         general = replace(booster, options=replace(booster.options, traits=shared.traits))
         if general.is_depthwise(shared.rows):
             return general, shared
-    return booster, own
+    return booster, exact
 
 
 def boosting_data(

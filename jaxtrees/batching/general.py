@@ -1,4 +1,7 @@
-"""The few sizes of the general growers, and a table laid out in arrays of those sizes."""
+"""The few sizes of the general growers, and a table laid out in arrays of those sizes.
+
+A general grower takes the table's size as data, so that one compiled program serves many tables.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -26,19 +29,20 @@ class Size(NamedTuple):
 
 _CPU_SIZES = (Size(2**15, 2**22, 2**15, 2**9), Size(GENERAL_ROWS, 2**24, 2**18, 2**9))
 _GPU_SIZES = (Size(GENERAL_ROWS, 2**22, 2**20, 2**13),)
-#: The rows of all sets together.
+#: The most rows in all sets together.
 STACKED_ROWS = GENERAL_ROWS
 #: The widths of general programs that pad a table with columns.
 WIDTHS = (16, 64, 256)
-#: The permutations of more features take an array of their own size.
+#: The most features. The `Shuffles` of more would not fit the array that all tables share.
 _FEATURES = 2**11
+#: Classes are padded to one of these numbers.
 _CLASSES = (8, 32)
 #: Small nodes score up to this many classes by another formula, which rounds differently.
 _FEW_CLASSES = 4
 
 
 def sizes() -> tuple[Size, ...]:
-    """Those of the default device, smallest first."""
+    """The sizes for the default device, smallest first."""
     return _CPU_SIZES if platform() == "cpu" else _GPU_SIZES
 
 
@@ -59,7 +63,10 @@ def padded_classes(criterion: Criterion, classes: int | None) -> int | None:
 
 
 def general_options(options: Options, small_nodes: bool = False) -> Options:
-    """The options with all but the essential traits forgotten."""
+    """The options with most traits of the table forgotten, so that other tables share them.
+
+    `small_nodes` asks for those of the stage whose nodes fit one tile.
+    """
     levels = options.traits.category_levels and bucket(options.traits.category_levels, 2**8)
     traits = Traits(category_levels=levels, counts=options.traits.counts)
     classes = padded_classes(options.criterion, options.n_classes)

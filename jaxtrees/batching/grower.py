@@ -1,4 +1,8 @@
-"""Grow any number of trees in batches of one fixed size."""
+"""Grow any number of trees in batches of one fixed size.
+
+A batch runs in a general program, which serves tables of many sizes, or in one that is specialised
+for this table. Both grow the same trees, and `payoff.py` chooses between them.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,8 +31,10 @@ from jaxtrees.trees.gains import split_gains
 from jaxtrees.trees.levels import list_levels
 from jaxtrees.trees.pruning import keep_best_first, weakest_links
 
-#: The seconds that a grower takes to compile, and those that a core takes per row, depth and draw.
-_PRICE, _PER_VISIT = 10.0, 5e-9
+#: The seconds that a specialised program takes to compile.
+_COMPILE_SECONDS = 10.0
+#: The seconds that a core takes per row, depth and drawn feature.
+_PER_VISIT = 5e-9
 #: A GPU counts as this many cores in that estimate.
 _GPU_CORES = 32
 
@@ -47,7 +53,8 @@ class Grower:
     per_set: int
     #: Roughly how many trees should share a batch, if they are small.
     together: int = 32
-    #: The number of growers like this one in the whole job, over the number that run at once.
+    #: How many growers like this one the whole job runs one after another. A specialised program
+    #: would serve them all, so this multiplies the time that it saves.
     in_turn: float = 1.0
     #: How many threads grow its trees.
     threads: int = 1
@@ -98,7 +105,7 @@ class Grower:
 
     @cached_property
     def _size(self) -> Size | None:
-        """That of the general program, if there is one for this job."""
+        """The size of the general program that serves this job, if any does."""
         if self.resolved.limits.feature_weights is not None:
             return None
         return size_for(self.sets, self.resolved.options.n_classes)
@@ -112,7 +119,8 @@ class Grower:
     def _specialised(self) -> GrowerProgram:
         sets, sampler, rows = self.sets, self.resolved.sampler, self.sets.capacity
         if isinstance(sampler, Resample) and sampler.replace and rows > 2**17:
-            # A bootstrap holds 63% of the rows. Of so many, two thirds have a chance below 1e-100.
+            # A bootstrap holds 63% of the rows. With this many rows, its chance of holding over
+            # two thirds is below 1e-100.
             rows = rows // 3 * 2
         pool = pool_size(rows, self.together, self.resolved.options.n_classes or 1, platform())
         # A bootstrap of a set fills 32% to 63% of its capacity.
@@ -122,9 +130,10 @@ class Grower:
 
     @cached_property
     def _payoff(self) -> Payoff:
+        """The choice between the two programs, from an estimate of the job's time."""
         sets, (options, limits, sampler, *_) = self.sets, self.resolved
         options = sets.specialise(options, sampler)
-        own = "grow", options, sets.table.ranks.shape, self.together
+        specialised = "grow", options, sets.table.ranks.shape, self.together
         general = "grow", general_options(options), self._size
         size = self._expected_size or sets.rows
         depth = min(log2(size + 1), int(limits.max_depth[0]))
@@ -133,14 +142,15 @@ class Grower:
         visits *= 8 if options.max_bins is None else 1 if options.n_classes else 2
         cores = self._threads if platform() == "cpu" else _GPU_CORES
         seconds = self._n_trees * visits * _PER_VISIT * self.in_turn / cores
-        return Payoff(own, general, float(seconds), _PRICE)
+        return Payoff(specialised, general, float(seconds), _COMPILE_SECONDS)
 
     def _wanted(self, program: GrowerProgram, shares: list[range]) -> Batch:
+        """A batch that asks for as many leading trees of each device's share as it may."""
         leading = [share[: program.most_trees] for share in shares]
         return Batch.of(self.keys, self.per_set, self.sets.capacity, leading, program.width)
 
     def _batch(self, program: GrowerProgram, shares: list[range]) -> list[Forest]:
-        """Some leading trees of each device's share, unless it is empty."""
+        """Grow some leading trees of each device's share. An empty share gives no forest."""
         result = program.grow(self._wanted(program, shares))
         parts = shares_of(result) if program.devices > 1 else [result]
         classes = self.resolved.options.n_classes
@@ -160,6 +170,7 @@ class Grower:
         return rows * (1 - (1 - 1 / rows) ** draws) if sampler.replace else draws
 
     def _tree_size(self, program: GrowerProgram) -> float:
+        """A tree's distinct rows on average, measured on a first batch if need be."""
         if self._expected_size is not None:
             return self._expected_size
         shares = _divide(range(self._n_trees), program.devices)
@@ -189,7 +200,7 @@ def _divide(trees: range, parts: int) -> list[range]:
 
 def _fetch(forest: Forest, classes: int | None) -> Forest:
     """The trees of a batch on the host, without the unused end of the pool or unused classes."""
-    bounds = np.asarray(jax.block_until_ready(forest.bounds))  # This wait can be interrupted.
+    bounds = np.asarray(jax.block_until_ready(forest.bounds))  # Ctrl-C can end this wait.
     bounds = bounds[: np.count_nonzero(np.diff(bounds)) + 1]
     slots = forest.slots
     if platform() != "cpu":  # Most of a pool is unused, and would cross the bus for nothing.

@@ -37,7 +37,7 @@ class _Test(NamedTuple):
 
 @dataclass(frozen=True)
 class MultiwayGrower:
-    """Rows must have positive weights."""
+    """Grows one ID3 or C4.5 tree on the host. Rows must have positive weights."""
 
     X: Float[np.ndarray, "rows features"]
     y: PerRow
@@ -55,10 +55,12 @@ class MultiwayGrower:
         return Nodes.arrange(self._layers())[0]
 
     def _layers(self) -> Iterator[Nodes]:
+        """The nodes of each depth in turn."""
         stumps = Stumps(
             self.X[:, self.levels == 0], self.y, self.weight, self.n_classes, self.min_branch
         )
         row, node = np.arange(len(self.y)), np.zeros(len(self.y), int)
+        # `pairs` holds (node, level) for each level that leads to a node of this depth.
         parent, default, pairs = np.array([-1]), np.array([False]), np.zeros((0, 2), int)
         depth = seen = 0
         while len(parent):
@@ -70,7 +72,7 @@ class MultiwayGrower:
                 self._test(stumps, j, row, node, size) for j in range(self.X.shape[1]) if len(row)
             ]
             feature = self._choose(tests, counts) if tests else np.full(size, LEAF)
-            chosen = _merge(tests, feature, node, self.n_classes)
+            chosen = _chosen_tests(tests, feature, node, self.n_classes)
             total = counts.sum(1)
             yield Nodes(
                 parent=parent,
@@ -91,10 +93,12 @@ class MultiwayGrower:
             pairs, depth, seen = _level_lists(chosen), depth + 1, seen + size
 
     def _count(self, row: PerRow, group: PerRow, groups: int) -> Counts:
+        """The weight of each class in each group of these rows."""
         cell, cells = group * self.n_classes + self.y[row], groups * self.n_classes
         return np.bincount(cell, self.weight[row], cells).reshape(groups, -1)
 
     def _test(self, stumps: Stumps, feature: int, row: PerRow, node: PerRow, size: int) -> _Test:
+        """How a feature would split `size` nodes: by level, or at its best threshold."""
         x = self.X[row, feature]
         if self.levels[feature]:
             threshold, key = np.full(size, np.nan), x.astype(int)
@@ -110,15 +114,16 @@ class MultiwayGrower:
                 owner, counts, rows, branch, threshold, 0 * key - 1, key != missing_left[owner]
             )
         test = _Test(owner, counts, rows, branch, threshold, key, key < 0)
-        return _lead_missing(test, size) if self.c45 else test
+        return _merge_missing(test, size) if self.c45 else test
 
     def _choose(self, tests: list[_Test], counts: Counts) -> Int[np.ndarray, " nodes"]:
-        size, total, before = len(counts), counts.sum(1), _bits(counts)
+        """Each node's best feature by gain or gain ratio, or `LEAF` if none can split it."""
+        size, total, before = len(counts), counts.sum(1), _total_entropy(counts)
         gain, spread = np.zeros((2, len(tests), size))
         valid = np.zeros(gain.shape, bool)
         for j, test in enumerate(tests):
             share = test.counts.sum(1) / total[test.owner]
-            gain[j] = (before - np.bincount(test.owner, _bits(test.counts), size)) / total
+            gain[j] = (before - np.bincount(test.owner, _total_entropy(test.counts), size)) / total
             spread[j] = np.bincount(test.owner, -share * np.log2(share), size)
             valid[j] = np.bincount(test.owner, test.rows >= self.min_branch, size) >= 2
         if self.c45:
@@ -132,13 +137,13 @@ class MultiwayGrower:
         return np.where(valid.any(0), (gain >= gain.max(0) - _TIE).argmax(0), LEAF)
 
 
-def _bits(counts: Counts) -> Float[np.ndarray, " groups"]:
-    """Entropy times weight."""
+def _total_entropy(counts: Counts) -> Float[np.ndarray, " groups"]:
+    """Each group's entropy in bits, times its weight."""
     total = counts.sum(1)
     return -scores(CLASSIFICATION["entropy"], counts / total[:, None], total)
 
 
-def _lead_missing(test: _Test, size: int) -> _Test:
+def _merge_missing(test: _Test, size: int) -> _Test:
     """Merge each node's missing values into the branch where they add least entropy.
 
     Among equals, as when there are none, the heaviest branch gets them.
@@ -148,7 +153,9 @@ def _lead_missing(test: _Test, size: int) -> _Test:
     missing = np.zeros((size, test.counts.shape[1]))
     missing[test.owner[dropped]] = test.counts[dropped]
     merged = test.counts + missing[test.owner]
-    added = np.where(dropped, np.inf, np.round(_bits(merged) - _bits(test.counts), 9))
+    added = np.where(
+        dropped, np.inf, np.round(_total_entropy(merged) - _total_entropy(test.counts), 9)
+    )
     order = np.lexsort((-test.counts.sum(1), added, test.owner))
     host = order[np.searchsorted(test.owner, test.owner)]
     hosts, kept = host == np.arange(len(host)), ~dropped
@@ -165,10 +172,10 @@ def _lead_missing(test: _Test, size: int) -> _Test:
     )
 
 
-def _merge(
+def _chosen_tests(
     tests: list[_Test], feature: Int[np.ndarray, " nodes"], node: PerRow, classes: int
 ) -> _Test:
-    """Each node's own test. Rows of a leaf get the branch -1."""
+    """One test that splits each node by its chosen feature. Rows of a leaf get the branch -1."""
     widths = np.zeros(len(feature), int)
     for j in np.unique(feature[feature != LEAF]):
         widths += np.bincount(tests[j].owner, minlength=len(feature)) * (feature == j)
@@ -183,13 +190,13 @@ def _merge(
         owner < 0,
     )
     for j in np.unique(feature[feature != LEAF]):
-        test, mine = tests[j], feature == j
+        test, uses_it = tests[j], feature == j
         for name in ("counts", "rows", "level", "takes_missing"):
-            getattr(out, name)[mine[owner]] = getattr(test, name)[mine[test.owner]]
-        own_rows = mine[node]
-        shift = first[node[own_rows]] - np.searchsorted(test.owner, node[own_rows])
-        out.branch[own_rows] = test.branch[own_rows] + shift
-        out.threshold[mine] = test.threshold[mine]
+            getattr(out, name)[uses_it[owner]] = getattr(test, name)[uses_it[test.owner]]
+        in_nodes = uses_it[node]
+        shift = first[node[in_nodes]] - np.searchsorted(test.owner, node[in_nodes])
+        out.branch[in_nodes] = test.branch[in_nodes] + shift
+        out.threshold[uses_it] = test.threshold[uses_it]
     return out
 
 

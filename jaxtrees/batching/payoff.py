@@ -15,7 +15,7 @@ from jaxtrees.base import identity, store
 from jaxtrees.base.kernels import waited
 from jaxtrees.base.runtime import default_device
 
-#: A job that takes this many seconds in the general program gets its own as soon as it repeats.
+#: A job that takes this many seconds in the general program is specialised when it repeats.
 _LONG = 1.0
 #: About how many times as long the general program takes.
 _SLOWER = 2
@@ -30,7 +30,7 @@ class _Account:
     #: Seconds in the general program: in all, and in the longest job.
     spent: float = 0.0
     longest: float = 0.0
-    #: Whether its own program has been chosen.
+    #: Whether the program of this shape has been chosen.
     chosen: bool = False
 
 
@@ -43,7 +43,7 @@ def _key(shape: Hashable) -> str | None:
     return identity.key_of_call((shape,), default_device())
 
 
-def _is_at_hand(shape: Hashable) -> bool:
+def _is_compiled(shape: Hashable) -> bool:
     """Whether this process or an earlier one has chosen the program, and so has compiled it."""
     if _account(shape, default_device()).chosen:
         return True
@@ -51,43 +51,47 @@ def _is_at_hand(shape: Hashable) -> bool:
 
 
 def _choose(shape: Hashable) -> None:
+    """Note that a program is used, for this process and, in the store, for later ones."""
     account = _account(shape, default_device())
     if not account.chosen and (key := _key(shape)):
         store.mark(key)
     account.chosen = True
 
 
-def pays(own: Hashable, general: Hashable, seconds: float, price: float) -> bool:
-    """Whether a job that is about to start should have its own program."""
-    account = _account(own, default_device())
+def pays(specialised: Hashable, general: Hashable, seconds: float, compile_seconds: float) -> bool:
+    """Whether a job that is about to start should have a specialised program. See `Payoff`."""
+    account = _account(specialised, default_device())
     total = account.spent + seconds
-    if account.chosen or total > price or account.longest > _LONG:
+    if account.chosen or total > compile_seconds or account.longest > _LONG:
         return True
-    if total < _LOADING * price:
+    if total < _LOADING * compile_seconds:
         return False
     # If either must be compiled, a long job may as well have the faster one.
-    return _is_at_hand(own) or (_SLOWER * seconds > _LONG and not _is_at_hand(general))
+    return _is_compiled(specialised) or (_SLOWER * seconds > _LONG and not _is_compiled(general))
 
 
 class Payoff:
     """The choice for one job, which may change from general to specialised as the job runs."""
 
-    def __init__(self, own: Hashable, general: Hashable, seconds: float, price: float) -> None:
-        """`own` and `general` stand for the two programs: equal values, equal programs.
+    def __init__(
+        self, specialised: Hashable, general: Hashable, seconds: float, compile_seconds: float
+    ) -> None:
+        """`specialised` and `general` identify the two programs: equal values, equal programs.
 
-        `seconds` estimates the job in its own program, and `price` the time to compile that.
+        `seconds` estimates the job in the specialised program, and `compile_seconds` the time to
+        compile that.
         """
-        self._own, self._price, self._spent = own, price, 0.0
-        self._account = _account(own, default_device())
-        self._specialised = pays(own, general, seconds, price)
-        _choose(own if self._specialised else general)
+        self._shape, self._compile_seconds, self._spent = specialised, compile_seconds, 0.0
+        self._account = _account(specialised, default_device())
+        self._specialised = pays(specialised, general, seconds, compile_seconds)
+        _choose(specialised if self._specialised else general)
 
     @property
     def specialised(self) -> bool:
         """Whether the next part of the job should use the specialised program."""
-        if not self._specialised and self._account.spent > self._price:
+        if not self._specialised and self._account.spent > self._compile_seconds:
             self._specialised = True
-            _choose(self._own)
+            _choose(self._shape)
         return self._specialised
 
     @contextmanager

@@ -1,7 +1,8 @@
 """Where rows land when one group of their columns is taken from other rows, for every group.
 
-A swap changes a row's leaf only if it turns the row the other way at a split on its own path. One
-walk down that path finds those swaps, and only they go down the tree again.
+In a swap, one row takes one group of columns from another row, its donor. That changes the row's
+leaf only if it turns the row the other way at a split on its own path. One walk down that path
+finds those swaps, and only they go down the tree again.
 """
 
 from collections.abc import Iterator
@@ -50,11 +51,11 @@ class PermutedRows(NamedTuple):
 
     @classmethod
     def of(cls, X: Rows, donors: Rows, group: Int[np.ndarray, " features"]) -> PermutedRows:
-        """X has at most `block_rows` rows."""
-        own, other = (
+        """Pad the rows and move them to the device. X has at most `block_rows` rows."""
+        rows, donated = (
             device_block(a, block_rows(X.shape[1]), _width(X.shape[1])).X for a in (X, donors)
         )
-        return cls(own, other, np.pad(group, (0, own.shape[1] - len(group))), len(X))
+        return cls(rows, donated, np.pad(group, (0, rows.shape[1] - len(group))), len(X))
 
     def moves(self, placed: Placed) -> Moves:
         """Send the rows down one tree."""
@@ -71,7 +72,7 @@ def block_rows(features: int) -> int:
 
 
 def _width(features: int) -> int:
-    """A few widths serve all but wide tables."""
+    """The columns that a table is padded to, so that all but wide tables share a few programs."""
     return next((width for width in WIDTHS if features <= width), features)
 
 
@@ -86,20 +87,24 @@ def each_tree(predictor: Predictor, X: Rows) -> Iterator[Placed]:
 
 @kernel()
 def _swap(
-    window: Stack, tree: Int[AnyArray, ""], swaps: PermutedRows
+    window: Stack, tree: Int[AnyArray, ""], rows: PermutedRows
 ) -> tuple[Array, Array, Array, Array]:
-    """Each row's leaf; then the (row, group) cell and new leaf of each swap, and their number."""
-    size, width = swaps.X.shape
-    X, donors = swaps.X, swaps.donors
+    """Send the rows down one tree, and again for each swap that may change a row's leaf.
+
+    Return each row's leaf, the flat (row, group) cell of each such swap, its new leaf, and the
+    number of those swaps.
+    """
+    size, width = rows.X.shape
+    X, donors = rows.X, rows.donors
     leaf = window.descend(tree[None], 1, Block(X, size), size)[0]
-    flags = _turned(window, take(window.start, tree), leaf, donors, swaps.group)
+    flags = _turned(window, take(window.start, tree), leaf, donors, rows.group)
     # Padding rows equal their donors, so none of them is flagged.
     place = running_count(flags)
     cell = put(jnp.zeros_like(place), jnp.where(flags, place - 1, len(flags)), iota(len(flags)))
 
     def follow(chunk: Array, moved: Array) -> Array:
         row, group = jnp.divmod(lax.dynamic_slice_in_dim(cell, chunk * size, size), width)
-        mixed = jnp.where(swaps.group[None] == group[:, None], take(donors, row), take(X, row))
+        mixed = jnp.where(rows.group[None] == group[:, None], take(donors, row), take(X, row))
         leaves = window.descend(tree[None], 1, Block(barrier(mixed), size), size)[0]
         return lax.dynamic_update_slice_in_dim(moved, leaves, chunk * size, 0)
 
@@ -115,7 +120,7 @@ def _turned(
     donors: Float[AnyArray, "rows width"],
     group: Int[AnyArray, " width"],
 ) -> Bool[Array, " rows*width"]:
-    """Flag each (row, group) whose swap leaves its path."""
+    """Flag each (row, group) whose swap turns the row off the path to its `leaf`."""
     slots, children = window.slots, window.slots.children.ravel()
     first = iota(len(donors)) * donors.shape[1]
 

@@ -1,4 +1,8 @@
-"""Keep a forest compactly on the host, and predict through fixed-size windows onto it."""
+"""Keep a forest compactly on the host, and predict through fixed-size windows onto it.
+
+A window is a run of whole trees within a fixed number of slots, so that other trees need no new
+program. `payoff.py` chooses between general programs and those for this forest's sizes.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -21,13 +25,15 @@ from jaxtrees.batching.windows import (
     map_blocks,
     map_general_blocks,
     narrowed,
-    own_windows,
+    specialised_windows,
 )
 from jaxtrees.engine.traverse import Block, Stack, lane_count
 from jaxtrees.engine.tree import Forest
 
-#: The seconds that a kernel takes to compile, and those that a row takes to go down a tree.
-_PRICE, _PER_PAIR = 1.0, 3e-8
+#: The seconds that a kernel takes to compile.
+_COMPILE_SECONDS = 1.0
+#: The seconds that one row takes to go down one tree.
+_PER_PAIR = 3e-8
 #: How many predictions of single trees are gathered at once. They stay in cache.
 _VALUES = 2**17
 
@@ -44,9 +50,9 @@ def join(batches: Iterable[Forest]) -> Forest:
         levels = np.concatenate([part.levels for part in parts if part.levels is not None])
     listed = 0 if levels is None else len(levels)
     while parts:
-        part, _, own_levels = parts.pop()
-        if part.listed is not None and own_levels is not None:
-            listed -= len(own_levels)
+        part, _, part_levels = parts.pop()
+        if part.listed is not None and part_levels is not None:
+            listed -= len(part_levels)
             part = part._replace(listed=part.listed + listed)
         for whole, piece in zip(jax.tree.leaves(slots), jax.tree.leaves(part), strict=True):
             whole[end - len(piece) : end] = piece
@@ -59,7 +65,8 @@ class Predictor:
     """A forest of NumPy arrays, ready to predict."""
 
     forest: Forest
-    #: No tree has more leaves. It sets the windows' size, so it must not follow the trees' own.
+    #: A bound on a tree's leaves, which sets the windows' size. It must not depend on the trees
+    #: that were grown, or another seed could compile again.
     most_leaves: int
 
     def __len__(self) -> int:
@@ -76,7 +83,7 @@ class Predictor:
         return Predictor(Forest(slots, bounds - bounds[0], levels), self.most_leaves)
 
     def equal_parts(self, count: int) -> list[Predictor]:
-        """The trees in runs of equal length, which are kept with their windows."""
+        """The trees in `count` runs of equal length. They are cached, and so are their windows."""
         if count not in self._splits:
             size = len(self) // count
             self._splits[count] = [self.part(range(i * size, (i + 1) * size)) for i in range(count)]
@@ -127,7 +134,7 @@ class Predictor:
         payoff = self._payoff("mean", X, threads, len(self))
         general = not payoff.specialised
         windows = self.windows(X, general=general)
-        # A power of two keeps whole votes whole, and the sum of huge values finite.
+        # Scaling down keeps a sum of huge values finite, and a power of two does so exactly.
         shrink = 1 / bucket(len(self))
 
         def mean_of(block: Block) -> np.ndarray:
@@ -163,7 +170,9 @@ class Predictor:
 
     def _payoff(self, job: str, X: Rows, threads: int, trees: int) -> Payoff:
         sizes = bucket(self.most_leaves, 2**10), self._classes, bucket(len(X)), X.shape[1]
-        return Payoff((job, sizes), "leaves", trees * len(X) * _PER_PAIR / threads, _PRICE)
+        return Payoff(
+            (job, sizes), "leaves", trees * len(X) * _PER_PAIR / threads, _COMPILE_SECONDS
+        )
 
     def values(
         self, X: Rows, threads: int = 1, trees: range | None = None
@@ -179,7 +188,7 @@ class Predictor:
 
     def windows(self, X: Rows, trees: range | None = None, general: bool = False) -> list[Stack]:
         """All trees or some, in runs, set up for rows like these or for general programs."""
-        # Part of a forest is read once, and a CPU's kernel does that in place sooner than it moves.
+        # Part of a forest is read only once, so on a CPU it is not worth moving to the device.
         in_place = trees is not None and platform() == "cpu"
         windows = self._general if general else self._on_host if in_place else self._on_device
         if trees is not None:
@@ -194,13 +203,13 @@ class Predictor:
 
     @cached_property
     def _on_host(self) -> list[Stack]:
-        return list(own_windows(self.forest, self.most_leaves))
+        return list(specialised_windows(self.forest, self.most_leaves))
 
     @cached_property
     def _on_device(self) -> list[Stack]:
         """A forest that would crowd the device stays on the host, and goes a window at a time."""
         fits = sum(a.nbytes for a in jax.tree.leaves(self.forest)) < device_memory() / 4
-        windows = own_windows(self.forest, self.most_leaves)
+        windows = specialised_windows(self.forest, self.most_leaves)
         return [to_device(window) if fits else window for window in windows]
 
 
@@ -209,7 +218,10 @@ def _window_leaves(window: Stack, block: Block) -> Int[np.ndarray, "trees rows"]
 
 
 class _Total(NamedTuple):
-    """Regression sums offsets from the first tree's value, so trees that agree give it exactly."""
+    """A running sum of the trees' values, as a base and the sum of offsets from it.
+
+    In regression the base is the first tree's value, so trees that agree give it exactly.
+    """
 
     base: Float[AnyArray, "rows *classes"]
     offsets: Float[AnyArray, "rows *classes"]
@@ -223,6 +235,8 @@ class _Total(NamedTuple):
 def _add_values(
     window: Stack, block: Block, total: _Total, rebase: bool, shrink: float, platform: str
 ) -> _Total:
+    """Add a window's trees to the total. With `rebase`, its first tree sets the base."""
+
     def visit(total: _Total, tree: Array, leaf: Array) -> _Total:
         value = take(window.slots.value, leaf)
         return total.plus(value, jnp.where(rebase & (tree == 0), value, total.base), shrink)

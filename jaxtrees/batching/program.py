@@ -24,11 +24,13 @@ from jaxtrees.engine.sampling import Resample
 from jaxtrees.engine.settings import ResolvedSettings
 from jaxtrees.engine.tree import Grown
 
+#: What stays the same about a batch's trees as they grow: their rows, seeds and training sets.
 Trees = tuple[Bags, Roots]
+#: The XLA passes that these kernels run faster without.
 _SKIPPED = THREADING, LOOP_MERGING
 #: The rows times features that one call may search. Nothing can stop a call, even after Ctrl-C.
 _CPU_CALL, _GPU_CALL = 2**25, 2**32
-#: Most trees are no deeper.
+#: A depth that few trees exceed, for estimating the work in a batch.
 _DEPTH = 32
 
 
@@ -160,30 +162,34 @@ class GrowerProgram:
         return trees, state
 
     def grow(self, batch: Batch) -> Grown:
-        """The trees that `plant` packs."""
+        """Grow the trees that `plant` packs."""
         trees, state = self.plant(batch)
         table, mesh, limits = self.table, self.layout.mesh, self.limits
-        rows = (_CPU_CALL if platform() == "cpu" else _GPU_CALL) // int(limits.max_features.max())
-        # Deep trees reach every stage. Shallow ones show which they need as they grow.
+        rows_per_call = (_CPU_CALL if platform() == "cpu" else _GPU_CALL) // int(
+            limits.max_features.max()
+        )
+        # Deep trees reach every stage, so all are compiled ahead. Shallow ones may not, so the host
+        # looks at a stage's stack before calling it. It does so too if one call would be too long.
         shallow = self.source.rows >> int(limits.max_depth.max()) > SMALL
-        watched = shallow or self.layout.pool * _DEPTH > rows
+        in_pieces = shallow or self.layout.pool * _DEPTH > rows_per_call
         stages = {}
         for index, (options, stage) in self.stages.items():
-            steps = max(rows // (stage.tiles * stage.width), 1) if watched else 2**62
+            steps = max(rows_per_call // (stage.tiles * stage.width), 1) if in_pieces else 2**62
             stages[index] = trees, table, limits, steps, options, index, stage, mesh
-        last = trees, table, self.options, mesh
+        assembly = trees, table, self.options, mesh
         expected = [*stages.values()][: 1 if shallow else None]
-        calls = [(_grow_stage, (state, *rest)) for rest in expected]
-        prepare_together([*calls, (_assemble, (state, *last))])
-        for index, rest in stages.items():
-            if not watched:
-                state = _grow_stage(state, *rest)
-            while watched and self._has_nodes(state, index):
-                state = _grow_stage(state, *rest)
-        return _assemble(state, *last)
+        calls = [(_grow_stage, (state, *arguments)) for arguments in expected]
+        prepare_together([*calls, (_assemble, (state, *assembly))])
+        for index, arguments in stages.items():
+            if not in_pieces:
+                state = _grow_stage(state, *arguments)
+            while in_pieces and self._has_nodes(state, index):
+                state = _grow_stage(state, *arguments)
+        return _assemble(state, *assembly)
 
     def _has_nodes(self, state: Growth, stage: int) -> bool:
-        heights = state.stacks.heights.block_until_ready()  # This wait can be interrupted.
+        """Whether any device has nodes left on a stage's stack."""
+        heights = state.stacks.heights.block_until_ready()  # Ctrl-C can end this wait.
         return bool(np.asarray(heights).reshape(self.devices, -1)[:, stage].any())
 
 

@@ -19,7 +19,10 @@ PerRow = Int[np.ndarray, " rows"]
 
 
 class Stumps:
-    """Each feature is a training set of its own, and each node a tree of depth one."""
+    """Finds the best threshold of one numeric feature for many nodes at once.
+
+    To the engine, the feature is a training set of its own, and each node a tree of depth one.
+    """
 
     def __init__(
         self,
@@ -39,7 +42,10 @@ class Stumps:
         self._ranked: dict[int, TrainingSets] = {}
 
     def _sets(self, feature: int) -> TrainingSets:
-        """Padded to a power of 4, and with no traits, so that few programs serve all tables."""
+        """A feature as a training set.
+
+        It is padded to a power of 4 and has no traits, so that few programs serve all tables.
+        """
         if feature not in self._ranked:
             rows = len(self._y)
             least = 2 ** (bucket(rows, 256).bit_length() // 2 * 2) if rows <= 2**14 else 1

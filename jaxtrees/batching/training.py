@@ -15,7 +15,7 @@ from jaxtrees.engine.shuffles import shuffles
 _BLOCK = 2**16
 #: A table whose rows of ranks take more bytes than this is kept by column too.
 _WIDE = 256
-#: So is one with more rows than this, and it is padded less.
+#: A table with more rows than this is kept by column too, and is padded less.
 _TALL = 2**17
 
 
@@ -24,6 +24,7 @@ class TrainingSets:
     """Equal-sized sets, stacked in one `Table` on the host. Set s starts at row `s * capacity`."""
 
     table: Table
+    #: The rows in each set, without and with its padding.
     rows: int
     capacity: int
     traits: Traits
@@ -56,14 +57,15 @@ class TrainingSets:
         width = max(_BLOCK // (sets * n), min(d // threads, 8 if n <= _TALL else 2), 1)
 
         def rank_block(first: int) -> tuple[int, bool, np.ndarray]:
-            own = slice(first, min(first + width, d))
-            part = np.ascontiguousarray(X[..., own].swapaxes(1, 2))
+            """Fill in some ranks. Return the fewest distinct values, any blanks, and the values."""
+            features = slice(first, min(first + width, d))
+            part = np.ascontiguousarray(X[..., features].swapaxes(1, 2))
             rank, value = rank_by_counting(part) or rank_on_host(part)
             blank = np.isnan(part)
             distinct = rank.max(-1) + 1 - np.maximum(np.count_nonzero(blank, -1) - 1, 0)
-            # Cut to any narrower unsigned type, this is still the largest value.
+            # A blank's rank is its type's largest, which this still is in a narrower unsigned type.
             rank[blank] = 2**31 - 1
-            ranks[own, :, :n] = rank.swapaxes(0, 1)
+            ranks[features, :, :n] = rank.swapaxes(0, 1)
             value = np.ascontiguousarray(value[..., : distinct.max()])
             return int(distinct.min()), bool(blank.any()), value
 
@@ -107,6 +109,7 @@ class TrainingSets:
 def _stacked(
     a: Shaped[np.ndarray, "sets rows"], capacity: int, dtype: type
 ) -> Shaped[np.ndarray, " stacked"]:
+    """The sets end to end, each padded with zeros to `capacity`."""
     out = aligned_zeros((len(a), capacity), dtype)
     out[:, : a.shape[1]] = a
     return out.ravel()
@@ -115,7 +118,7 @@ def _stacked(
 def _transposed(
     a: Int[np.ndarray, "features rows"], threads: int
 ) -> Int[np.ndarray, "rows features"]:
-    """Copied a few rows at a time, which stay in cache."""
+    """A contiguous transpose, copied a few rows at a time so that they stay in cache."""
     out, step = aligned_zeros(a.shape[::-1], a.dtype), max(_BLOCK // len(a), 64)
 
     def copy(first: int) -> None:

@@ -20,11 +20,13 @@ from jaxtrees.engine.traverse import Block, Stack, lane_count
 #: `(state, one tree's values, which rows count) -> (state, output)`, for one block of rows, in
 #: NumPy or JAX.
 type Step[S] = Callable[[S, Float[Array, "rows *classes"], Bool[Array, " rows"]], tuple[S, Array]]
+#: From a run of trees to the rows that count for each.
 Masks = Callable[[range], Bool[np.ndarray, "trees rows"]]
 
+#: The most trees in one kernel call.
 _RUN = 32
-#: Up to this many pairs of a tree and a row, NumPy takes the steps sooner than a kernel compiles.
-#: Its sums round differently, so nothing but the job's size may decide which does.
+#: Up to this many pairs of a tree and a row, NumPy is done before a kernel has compiled. Their
+#: sums round differently, so the choice must depend on the job's size alone, not on a clock.
 _ON_HOST = 2**22
 
 
@@ -45,9 +47,11 @@ def tree_by_tree[S](
     def advance(run: Stack, state: S, mask: np.ndarray, rows: slice) -> tuple[S, np.ndarray]:
         counted = np.zeros((_RUN, size), bool)
         counted[: len(mask), : len(X[rows])] = mask[:, rows]
-        own = jax.tree.map(lambda a: padded(a[rows], size), state)
-        own, out = _scan(run, device_block(X[rows], size), counted, own, step, platform())
-        return jax.device_get(own), np.asarray(out)[: len(mask)]
+        block_state = jax.tree.map(lambda a: padded(a[rows], size), state)
+        block_state, out = _scan(
+            run, device_block(X[rows], size), counted, block_state, step, platform()
+        )
+        return jax.device_get(block_state), np.asarray(out)[: len(mask)]
 
     for trees, run in _runs(predictor, X):
         mask = np.broadcast_to(True, (len(trees), len(X))) if masks is None else masks(trees)
@@ -72,14 +76,15 @@ def _scan_on_host[S](
 
 
 def _runs(predictor: Predictor, X: Rows) -> Iterator[tuple[range, Stack]]:
+    """The trees in runs of up to `_RUN`: their numbers, and a window that shows only them."""
     done = 0
     for window in predictor.windows(X):
         starts = np.asarray(window.start)[: int(window.trees)]
         for first in range(0, len(starts), _RUN):
-            own = starts[first : first + _RUN]
-            run = replace(window, start=padded(own, _RUN), trees=np.int32(len(own)))
-            yield range(done, done + len(own)), run
-            done += len(own)
+            some = starts[first : first + _RUN]
+            run = replace(window, start=padded(some, _RUN), trees=np.int32(len(some)))
+            yield range(done, done + len(some)), run
+            done += len(some)
 
 
 @kernel("step", "platform", without=(THREADING,))

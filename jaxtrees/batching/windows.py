@@ -1,4 +1,8 @@
-"""Cut a stored forest into windows, and rows into blocks, of the sizes that kernels take."""
+"""Cut a stored forest into windows, and rows into blocks, of the sizes that kernels take.
+
+A window is a run of whole trees within a fixed number of slots. General windows and blocks have one
+shape for nearly all forests and tables, so that one program serves them all.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -28,7 +32,7 @@ _TREES = 512
 _GENERAL_WIDTH = 256
 
 
-def own_windows(forest: Forest, most_leaves: int) -> Iterator[Stack]:
+def specialised_windows(forest: Forest, most_leaves: int) -> Iterator[Stack]:
     """Windows that hold the leaves' values too, for trees of up to so many leaves."""
     leaves, classes = bucket(most_leaves, 2**10), sum(forest.slots.value.shape[1:])
     return _cut(forest, max(min(32 * leaves, 2**22 // bucket(classes + 4)), leaves + ALIGNMENT))
@@ -43,11 +47,12 @@ def general_windows(forest: Forest) -> Iterator[Stack]:
 
 
 def _cut(forest: Forest, size: int) -> Iterator[Stack]:
+    """Windows of `size` slots, each with as many of the next trees as fit."""
     slots, bounds = forest.slots, np.asarray(forest.bounds)
     slots = slots._replace(weight=None, rows=None, spread=None)  # type: ignore[arg-type]
     # Where each tree's levels start. Any one tree's must fit a window.
     lists, levels = 0 * bounds, forest.levels
-    few = levels is not None and levels.max(initial=0) < UNLISTED
+    fits_mask = levels is not None and levels.max(initial=0) < UNLISTED
     if slots.listed is not None:
         lists = np.append(slots.listed[bounds[:-1], 0], slots.listed[-1, 1]).astype(int)
     room, tree = bucket(int(np.diff(lists).max()) + 1, 4 * size), 0
@@ -65,7 +70,9 @@ def _cut(forest: Forest, size: int) -> Iterator[Stack]:
         sets = None
         if levels is not None:
             listed, place = levels[lists[tree] : lists[end]], np.int32(lists[tree])
-            sets = Masks.of(view, listed, place) if few else Lists(padded(listed, room), place)
+            sets = (
+                Masks.of(view, listed, place) if fits_mask else Lists(padded(listed, room), place)
+            )
         start = padded(bounds[tree:end] - first, _TREES, np.int32)
         yield Stack(view, start, np.int32(end - tree), sets, missing=False)
         tree = end
@@ -75,10 +82,10 @@ def narrowed(windows: list[Stack], trees: range) -> Iterator[Stack]:
     """The windows that hold some of these trees, showing only those. No tree is copied."""
     first = 0
     for window in windows:
-        own = range(int(window.trees))[max(trees.start - first, 0) : max(trees.stop - first, 0)]
-        if own:
-            start = padded(np.asarray(window.start)[own.start : own.stop], _TREES)
-            yield replace(window, start=start, trees=np.int32(len(own)))
+        shown = range(int(window.trees))[max(trees.start - first, 0) : max(trees.stop - first, 0)]
+        if shown:
+            start = padded(np.asarray(window.start)[shown.start : shown.stop], _TREES)
+            yield replace(window, start=start, trees=np.int32(len(shown)))
         first += int(window.trees)
 
 
@@ -102,7 +109,7 @@ def map_blocks(
 def map_general_blocks(
     function: Callable[[Block], np.ndarray], X: Rows, threads: int
 ) -> list[np.ndarray]:
-    """The same with blocks of one shape, whatever the width of X."""
+    """Like `map_blocks`, with blocks of one shape whatever the width of X."""
     size, width = 512 if platform() == "cpu" else 2**13, X.shape[1]
     cells = bucket(width, size * _GENERAL_WIDTH)
     step = min(cells // width, size)

@@ -31,6 +31,8 @@ class Progress(NamedTuple):
 
 
 class Round(NamedTuple):
+    """What one round adds to the model."""
+
     tree: Tree
     error: Float[Array, ""]
     #: The tree's vote, 2α. It is 0 if the tree is no better than chance.
@@ -40,7 +42,10 @@ class Round(NamedTuple):
 
 
 def reweigh[A: AnyArray](weight: A, wrong: AnyArray, vote: AnyArray | float) -> A:
-    """Raise the wrong rows' weights by e^vote. Lowering the others' instead cannot overflow."""
+    """Make the wrong rows e^vote times as heavy as before, relative to the rest, and normalise.
+
+    It lowers the other rows' weights, which unlike raising these cannot overflow.
+    """
     xp: ModuleType = np if isinstance(weight, np.ndarray) else jnp
     raised = xp.where(wrong, weight, weight * xp.exp(-vote))
     return xp.where(weight > 0, xp.maximum(raised / raised.sum(), np.finfo(float).eps), 0)
@@ -84,15 +89,16 @@ class AdaBooster:
         return state, Round(tree, error, vote, leaf if self.options.traits.categorical else None)
 
     def _tree(self, data: Data, limits: Limits, weight: Array, seed: Array) -> tuple[Tree, Array]:
+        """One tree for these weights, and each row's leaf. Deep trees grow in the pool."""
         if data.binned is None:
             first = jnp.zeros(1, jnp.int32)
             job = Job(data.table, weight[None], Roots(seed[None], first, first), limits)
             trees, leaf = pooled_grower(self.options, self.platform)(job)
             return jax.tree.map(lambda a: a[0, : 2 ** min(self.depth, 31)], trees), leaf[0]
-        own = jax.tree.map(lambda a: a[0], limits)
-        sides = MinLeaf(own.min_samples_leaf, own.min_weight_fraction_leaf)
+        scalars = jax.tree.map(lambda a: a[0], limits)
+        sides = MinLeaf(scalars.min_samples_leaf, scalars.min_weight_fraction_leaf)
         rules = SplitRules(
-            own.max_features, own.min_samples_split, sides, own.min_impurity_decrease
+            scalars.max_features, scalars.min_samples_split, sides, scalars.min_impurity_decrease
         )
         grower = depthwise_grower(data, self.options, rules, weight, None, None, self.platform)
         grown, leaf = grower.grow(seed, self.depth)
@@ -100,7 +106,7 @@ class AdaBooster:
 
 
 def likeliest(value: Float[AnyArray, "*batch classes"]) -> Int[Array, " *batch"]:
-    """`argmax`, which does not lower where 64-bit types are on only locally."""
+    """The first likeliest class. `argmax` fails to lower where 64-bit types are on only locally."""
     classes = jnp.broadcast_to(iota(value.shape[-1]), value.shape)
     return jnp.where(value == value.max(-1, keepdims=True), classes, value.shape[-1]).min(-1)
 

@@ -54,6 +54,7 @@ class Scales(NamedTuple):
 class Progress(NamedTuple):
     """The state between two rounds."""
 
+    #: Each row's prediction so far, before the link function.
     raw: Raw
     #: The best constant, from which every row's raw scores started.
     baseline: Float[Array, " outputs"]
@@ -68,6 +69,8 @@ class Progress(NamedTuple):
 
 
 class Round(NamedTuple):
+    """What one round adds to the model, and the losses after it."""
+
     #: One per output, with the learning rate in their leaves.
     trees: DepthwiseTree
     train_loss: Float[Array, ""]
@@ -105,7 +108,8 @@ class GradientBooster:
             # The curvature may follow the target's unit, and a fixed λ could then swamp it.
             unit = _mean(self.loss.derivatives(raw, y, setting)[1][:, 0], data.weight)
         if self.loss.given == "poisson":
-            # Here it is the predicted count, and the least positive target stands for one event.
+            # Here the curvature is the predicted count, whose unit is one event. The least positive
+            # target stands for that.
             least = jnp.where((y > 0) & (data.weight > 0), y, jnp.inf).min()
             unit = jnp.where(least < jnp.inf, jnp.maximum(least, unit * 1e-9), 1)
         no_loss = jnp.float64(jnp.inf)
@@ -134,9 +138,10 @@ class GradientBooster:
     ) -> tuple[Progress, Round]:
         y, weight, seed = data.table.y, data.weight, mix(data.seed, state.rounds)
         if params.subsample is not None:
-            lot = mix(mix(seed, iota(len(y))) ^ seed) * 2.0**-32
-            first = jnp.where(weight > 0, lot, 1).min()
-            weight = jnp.where((lot < params.subsample) | (lot == first), weight, 0)
+            uniform = mix(mix(seed, iota(len(y))) ^ seed) * 2.0**-32
+            # The row with the lowest draw always stays, so that no subsample is empty.
+            first = jnp.where(weight > 0, uniform, 1).min()
+            weight = jnp.where((uniform < params.subsample) | (uniform == first), weight, 0)
         setting = self._setting(data, params, state.raw)
         gradient, curvature = self.loss.derivatives(state.raw, y, setting)
         if self.loss.leaves is Leaves.SEARCH:
@@ -145,6 +150,7 @@ class GradientBooster:
             gradient *= _distance_from_kink(self.loss(state.raw, y, setting), weight)[:, None]
 
         def fit(output: Array, gradient: Array, curvature: Array) -> tuple[DepthwiseTree, Array]:
+            """The tree for one output, and what it adds to each row's raw score."""
             grown, leaf = self._tree(
                 data, params, state.scales.curvature, mix(seed, output), weight, gradient, curvature
             )
@@ -204,7 +210,10 @@ class GradientBooster:
         gradient: Array,
         curvature: Array,
     ) -> tuple[DepthwiseTree, Int[Array, " rows"]]:
-        """A least-squares tree whose row weights are the curvatures has the Newton objective."""
+        """One tree for the Newton objective, and each row's leaf.
+
+        That is a least-squares tree whose row weights are the curvatures.
+        """
         pull, curvature = jnp.where(weight > 0, -weight * gradient / unit, 0), curvature / unit
         # Scores are squares, which for very large or small targets would leave float64's range.
         exponent = exponent_above(jnp.abs(pull)).max()
@@ -238,7 +247,7 @@ def _distance_from_kink(
 def _mean(
     values: Float[Array, " rows"], weight: Float[AnyArray, " rows"] | None
 ) -> Float[Array, ""]:
-    """NaN without weights."""
+    """The weighted mean, or NaN if `weight` is None."""
     if weight is None:
         return jnp.float64(jnp.nan)
     return sum_of(jnp.where(weight > 0, weight * values, 0)) / sum_of(jnp.asarray(weight))

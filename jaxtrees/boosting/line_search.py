@@ -17,27 +17,30 @@ def minimise(
     leaves: int,
     bits: int,
 ) -> Float[Array, " leaves"]:
-    """The step nearest 0 at which each leaf's summed `slope(step)` stops pointing onward.
+    """The step nearest 0 at which each leaf's summed `slope(step)` changes sign or is 0.
 
     Bisecting the floats' bit patterns needs no bracket and suits any scale. Of the `bits` that it
     finds, 11 are the exponent.
     """
 
     def summed(step: Float[Array, " leaves"]) -> Int[Array, " leaves"]:
-        own = take(step, leaf)
-        terms = jnp.where(weight > 0, weight * slope(own), 0)
-        terms = jnp.clip(jnp.where(jnp.isnan(terms), jnp.sign(own) * jnp.inf, terms), -1e300, 1e300)
+        row_step = take(step, leaf)
+        terms = jnp.where(weight > 0, weight * slope(row_step), 0)
+        terms = jnp.clip(
+            jnp.where(jnp.isnan(terms), jnp.sign(row_step) * jnp.inf, terms), -1e300, 1e300
+        )
         # Integers add up alike in any order. Each leaf has its own scale, as steps differ vastly.
         exponent = jnp.full(leaves, -1022, jnp.int32).at[leaf].max(exponent_above(jnp.abs(terms)))
         scale = power_of_two(62 - row_bits(len(leaf)) - exponent)
         sums = jnp.zeros(leaves, jnp.int64)
         return add_at(sums, leaf, jnp.rint(terms * take(scale, leaf)).astype(jnp.int64))
 
-    way = -jnp.sign(summed(jnp.zeros(leaves)))
+    direction = -jnp.sign(summed(jnp.zeros(leaves)))
 
-    def refine(bit: Int[Array, ""], short: Int[Array, " leaves"]) -> Int[Array, " leaves"]:
-        trial = jnp.minimum(short | jnp.int64(1) << (62 - bit), to_ordinal(jnp.float64(1e300)))
-        return jnp.where(way * summed(way * from_ordinal(trial)) < 0, trial, short)
+    def refine(bit: Int[Array, ""], reached: Int[Array, " leaves"]) -> Int[Array, " leaves"]:
+        """Set the next bit of each step's size, if the loss is still falling there."""
+        trial = jnp.minimum(reached | jnp.int64(1) << (62 - bit), to_ordinal(jnp.float64(1e300)))
+        return jnp.where(direction * summed(direction * from_ordinal(trial)) < 0, trial, reached)
 
-    short = lax.fori_loop(0, bits, refine, jnp.zeros(leaves, jnp.int64))
-    return way * from_ordinal(short + (1 << (63 - bits)))
+    reached = lax.fori_loop(0, bits, refine, jnp.zeros(leaves, jnp.int64))
+    return direction * from_ordinal(reached + (1 << (63 - bits)))

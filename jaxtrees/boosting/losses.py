@@ -18,6 +18,7 @@ from jaxtrees.base.types import AnyArray
 from jaxtrees.base.user_code import UserFunction, behaviour
 from jaxtrees.information.impurity import over_classes
 
+#: Predictions before the link function, such as logits.
 Raw = Float[Array, "rows outputs"]
 #: `(prediction, target) -> loss per row`.
 RowLoss = Callable[[Array, Array], Array]
@@ -26,6 +27,7 @@ RowLoss = Callable[[Array, Array], Array]
 class Leaves(Enum):
     """How a leaf gets its value."""
 
+    #: Minus the summed gradient over the summed curvature.
     NEWTON = auto()
     #: The Newton step, unless the loss's minimum is nearer: curvature that varies can mislead.
     GUARDED = auto()
@@ -34,7 +36,7 @@ class Leaves(Enum):
 
 
 def _optax() -> ModuleType:
-    """Imported on first use, so that a forest does not wait for it."""
+    """Optax's losses, imported on first use so that a forest does not wait for them."""
     import optax
 
     return optax.losses
@@ -46,7 +48,10 @@ def pinball(prediction: Array, target: Array, share: Array) -> Array:
 
 
 def _shifted(raw: Raw) -> tuple[Raw, Float[Array, " rows"]]:
-    """Logits whose largest is 0, and the sum of their odds. Impossible classes change no bit."""
+    """Logits shifted so that the largest is 0, and the sum of their exponentials.
+
+    Classes that only pad the outputs change no bit of either.
+    """
     logits = raw - jax.lax.stop_gradient(raw.max(1, keepdims=True))
     return logits, over_classes(jnp.add, barrier(jnp.exp(logits)), 1)
 
@@ -54,8 +59,8 @@ def _shifted(raw: Raw) -> tuple[Raw, Float[Array, " rows"]]:
 def _log_loss(prediction: Array, target: Array, _: Array) -> Array:
     if prediction.ndim == 2:
         logits, total = _shifted(prediction)
-        own = jnp.where(jax.nn.one_hot(target, prediction.shape[1], dtype=bool), logits, 0)
-        return jnp.log(total) - own.sum(1)
+        of_target = jnp.where(jax.nn.one_hot(target, prediction.shape[1], dtype=bool), logits, 0)
+        return jnp.log(total) - of_target.sum(1)
     return _optax().sigmoid_binary_cross_entropy(prediction, target)
 
 
@@ -81,6 +86,7 @@ class Loss:
 
     @classmethod
     def of(cls, given: str | RowLoss | None, n_classes: int | None) -> Loss:
+        """Check a `loss` parameter. None takes log loss, or squared error in regression."""
         named = _REGRESSION if n_classes is None else _CLASSIFICATION
         if not callable(given) and not (
             given is None or (isinstance(given, str) and given in named)
@@ -96,6 +102,7 @@ class Loss:
 
     @property
     def outputs(self) -> int:
+        """The raw scores per row, and so the trees per round."""
         return self.n_classes if self.n_classes and self.n_classes > 2 else 1
 
     @property
@@ -105,6 +112,7 @@ class Loss:
 
     @property
     def leaves(self) -> Leaves:
+        """How leaves get their values, judged by the curvature at some sample points."""
         curvature = _curvatures(self)
         if not (curvature > 0).all():
             return Leaves.SEARCH
@@ -118,6 +126,7 @@ class Loss:
     def __call__(
         self, raw: Raw, y: Shaped[AnyArray, " rows"], setting: Array
     ) -> Float[Array, " rows"]:
+        """Each row's loss. `setting` is the quantile's share, or Huber's δ."""
         if self.outputs == 1:
             raw, y = raw[:, 0], y.astype(raw.dtype)
         if isinstance(self.given, str):
@@ -175,5 +184,6 @@ _derivatives = kernel("self")(Loss.derivatives)
 
 @lru_cache(maxsize=64)
 def _curvatures(loss: Loss) -> Float[np.ndarray, "points outputs"]:
+    """The loss's second derivatives at the points of `_grid`, even under a caller's `jit`."""
     with jax.core.eval_context():
         return np.asarray(_derivatives(loss, *_grid(loss))[1])

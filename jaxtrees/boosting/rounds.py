@@ -17,7 +17,7 @@ from jaxtrees.engine.depthwise.search import DepthSearch, SplitRules
 from jaxtrees.engine.inputs import Options, Table
 from jaxtrees.engine.plan import row_bits
 from jaxtrees.engine.split.fixed_point import to_fixed_whole
-from jaxtrees.engine.split.scoring import Scorer, counted
+from jaxtrees.engine.split.scoring import Scorer, with_count
 
 
 class Data(NamedTuple):
@@ -73,31 +73,35 @@ def depthwise_grower(
     prior: Float[Array, ""] | None,
     platform: str,
 ) -> DepthwiseGrower:
-    """A grower for weighted classes, or for one statistic that is weighted already."""
+    """A grower of one tree, for the weighted classes or else for `statistic`.
+
+    The statistic includes each row's weight already. `prior` is added to every node's weight, as λ
+    is in gradient boosting.
+    """
     assert data.binned is not None
     count_bits, drawn = row_bits(len(weight)), weight > 0
-    digits, unit = to_fixed_whole(weight, 62 - count_bits)
-    digits = counted(digits, drawn, count_bits)
+    words, unit = to_fixed_whole(weight, 62 - count_bits)
+    words = with_count(words, drawn, count_bits)
     scorer = Scorer(options.criterion, jnp.float64, count_bits, unit[None, None], None, prior)
     if statistic is None:
-        place, planes, chance = data.table.y, options.n_classes or 1, jnp.zeros(())
+        plane, planes, chance = data.table.y, options.n_classes or 1, jnp.zeros(())
     else:
-        more, unit = to_fixed_whole(statistic, 62)
-        digits = jnp.stack([digits, jnp.where(drawn, more, 0)], 1)
+        integers, unit = to_fixed_whole(statistic, 62)
+        words = jnp.stack([words, jnp.where(drawn, integers, 0)], 1)
         scorer = replace(scorer, statistic_unit=unit[None, None, None])
-        place, planes, chance = None, 2, sum_of(statistic**2) / sum_of(weight)
+        plane, planes, chance = None, 2, sum_of(statistic**2) / sum_of(weight)
     search = DepthSearch(data.binned, data.table.shuffles, options, rules, scorer, chance)
-    return DepthwiseGrower(search, data.columns, digits, place, planes, platform)
+    return DepthwiseGrower(search, data.columns, words, plane, planes, platform)
 
 
 def run_rounds[S, R](
     one_round: Callable[[S, Int[Array, ""]], tuple[S, R]],
-    going: Callable[[S], Bool[Array, ""]],
+    goes_on: Callable[[S], Bool[Array, ""]],
     state: S,
     rounds: int,
 ) -> tuple[S, R]:
-    """Up to `rounds` rounds, while `going`. Results are stacked, with zeros after the last."""
-    # As a jitted function it is traced once, for its shapes and for the loop.
+    """Up to `rounds` rounds, while `goes_on`. Results are stacked, with zeros after the last."""
+    # With `jit`, one trace serves both `eval_shape` and the loop.
     one_round = jax.jit(one_round)
     shapes = jax.eval_shape(one_round, state, jnp.int32(0))[1]
 
@@ -108,4 +112,4 @@ def run_rounds[S, R](
 
     empty = jax.tree.map(lambda a: jnp.zeros((rounds, *a.shape), a.dtype), shapes)
     start = jnp.int32(0), state, empty
-    return lax.while_loop(lambda carry: (carry[0] < rounds) & going(carry[1]), step, start)[1:]
+    return lax.while_loop(lambda carry: (carry[0] < rounds) & goes_on(carry[1]), step, start)[1:]

@@ -22,6 +22,7 @@ from jaxtrees.engine.inputs import Traits
 from jaxtrees.engine.settings import NodeParams, TreeSettings, check_size
 from jaxtrees.engine.split.scoring import MinLeaf
 
+#: A learning rate, or a schedule from the number of earlier rounds to one.
 Rate = float | Callable[[Array], ArrayLike]
 
 
@@ -53,7 +54,7 @@ class AdaBoostParams(NodeParams):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class GradientParams(NodeParams):
-    """Those that the gradient-boosting estimators and `fit_boosting` share."""
+    """The parameters that the gradient-boosting estimators and `fit_boosting` share."""
 
     n_estimators: int = 100
     learning_rate: Rate = 0.1
@@ -77,7 +78,10 @@ class BoostingSettings(GradientParams):
     def resolve(
         self, rows: int, features: int, n_classes: int | None, traits: Traits, capacity: int
     ) -> tuple[GradientBooster, Hyperparameters]:
-        """Raise a ValueError that names the first setting that is wrong for such data."""
+        """Check the settings against such data, and turn them into what the rounds take.
+
+        `capacity` is the number of rows with padding. A ValueError names the first wrong setting.
+        """
         check_size(rows, features, n_classes)
         if is_traced(self.max_depth):
             raise ValueError("max_depth sets the shape of a boosted tree, so it cannot be traced.")
@@ -107,7 +111,7 @@ class BoostingSettings(GradientParams):
         return GradientBooster(options, Loss.of(self.loss, n_classes), depth, platform()), params
 
     def _number(self, name: str, most: float = np.inf, *refused: float) -> Any:
-        """A setting from 0 to `most`, as a float64 unless it is traced."""
+        """A setting from 0 to `most` and not among `refused`, as a float64 unless traced."""
         value = non_negative(name, getattr(self, name), most)
         if not is_traced(value) and value in refused:
             raise ValueError(f"{name} must not be {value}.")
@@ -115,6 +119,7 @@ class BoostingSettings(GradientParams):
 
 
 def check_targets(loss: Loss, y: AnyArray) -> None:
+    """Refuse targets for which the loss is not defined."""
     if loss.given == "poisson" and not is_traced(y) and np.min(y) < 0:
         raise ValueError(f"The poisson loss needs y >= 0, and y holds {np.min(y)}.")
 

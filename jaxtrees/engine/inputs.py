@@ -12,7 +12,8 @@ from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.criteria import Criterion
 from jaxtrees.engine.shuffles import Shuffles
 
-#: The cells that `Table.leading_ranks` reads. A flat table has so many to spare at its end.
+#: How many cells `Table.leading_ranks` reads from the start of a row of a flat table. Such a table
+#: has this many spare cells at its end, so that the last row can be read too.
 LEADING = 256
 
 
@@ -37,9 +38,9 @@ class Table(NamedTuple):
     values: Float[AnyArray, "sets*features levels"]
     #: Class indices, or regression targets.
     y: Shaped[AnyArray, " targets"]
-    #: For the real features. Any further columns are padding.
+    #: Permutations of the real features. Any further columns are padding.
     shuffles: Shuffles
-    #: The ranks again, for a large table. A large node reads a column faster than its rows.
+    #: `ranks` transposed, for a large table. A large node reads one feature faster from this.
     columns: Int[AnyArray, "features rows"] | None = None
     #: If given, `ranks` and `values` are flat, and the table fills only the start of each array.
     extent: Extent | None = None
@@ -97,7 +98,7 @@ class Roots(NamedTuple):
 
 
 class Bags(NamedTuple):
-    """The rows of all trees of a batch, end to end, each with a positive weight."""
+    """The bags of a batch of trees, end to end: the rows that have a positive weight in each."""
 
     #: Counted from the start of the tree's training set.
     row: Int[AnyArray, " pool"]
@@ -134,13 +135,15 @@ class Bags(NamedTuple):
 
 @dataclass(frozen=True)
 class Traits:
-    """What is known about a table and its weights. The defaults suit any table of numbers, and
-    tighter ones only make the grower faster."""
+    """What is known about a table and its weights.
+
+    The defaults suit any table of numbers, and tighter ones only make the grower faster.
+    """
 
     #: Whether a feature may repeat a value.
     ties: bool = True
     missing: bool = True
-    #: No feature has more distinct values.
+    #: A bound on the number of distinct values in a feature.
     levels: int = 2**31
     #: Which features are categories, if any is and the table has no `Extent` to say so.
     categorical: tuple[bool, ...] = ()

@@ -1,4 +1,8 @@
-"""Size classes of nodes, and how much of each one step takes."""
+"""Plan the grower's stages.
+
+A stage is the compiled code for nodes of one size class. Each of its steps splits a fixed number of
+rows, laid out in tiles, and a row's place in a tile is a lane. See docs/engine.md.
+"""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -7,25 +11,26 @@ from itertools import pairwise
 from jaxtrees.base.runtime import bucket, device_memory
 from jaxtrees.engine.inputs import LEADING, Options
 
-#: Nodes up to this size try every threshold. It is also the widest tile: one bit per row in 32.
+#: Nodes up to this size try every threshold. It is also the widest tile, as a tile's rows are
+#: counted with a bit each in a 32-bit word.
 SMALL = 32
 #: Nodes up to this size cut their range into at most `MEDIUM_BINS` even bins.
 MEDIUM = 2048
 MEDIUM_BINS = 64
 #: In a large table, nodes above this size get a stage and larger steps to themselves.
 LARGE = 2**14
-#: The most rows in a training set of a general program.
+#: The most rows in a training set of a general program, which serves tables of many sizes.
 GENERAL_ROWS = 2**18
 #: The most rows and bins of a general program for boosting.
 BOOSTED_ROWS, BOOSTED_BINS = 2**13, 256
 #: A pool up to this size gets fewer stages.
 _SMALL_JOB = 2**14
-#: A node's row count shares a 64-bit word with its weight.
+#: The most rows in a table, since a node's row count shares a 64-bit word with its weight.
 MAX_ROWS = 2**27
 #: Two nodes' histograms must fit in memory: 2^26 cells at both limits.
 MAX_BINS = 2**13
 MAX_CLASSES = 2**12
-#: Exact search holds several words per row and class.
+#: The most rows times classes in exact search, which holds several words for each.
 MAX_EXACT_CELLS = 2**28
 
 
@@ -64,7 +69,8 @@ class Stage:
     tie_bits: int
     #: How many bits of a word a sum may fill.
     word_bits: int
-    #: Whether a node whose draws cannot split it looks for a feature that varies, or tries each.
+    #: Whether a node that its drawn features cannot split skips ahead to a feature that varies,
+    #: rather than trying each in turn.
     skips: bool
 
     @property
@@ -82,8 +88,10 @@ class Stage:
 
 
 def row_bits(rows: int) -> int:
-    """The bits that boosting's sums keep free for a count of rows. All small tables keep the same,
-    so that padding one changes no rounding."""
+    """The bits that boosting's sums keep free for a count of rows.
+
+    All small tables keep the same number, so that padding one changes no rounding.
+    """
     return max(rows, BOOSTED_ROWS).bit_length()
 
 
@@ -110,7 +118,7 @@ def _stages(
 
 
 def _ceilings(rows: int, pool: int, options: Options) -> list[int]:
-    """The size classes. Each wastes fewer lanes on padding, and takes a second to compile."""
+    """The largest node of each stage. A further stage saves padding, but compiles for a second."""
     traits = options.traits
     if pool <= _SMALL_JOB and rows <= MEDIUM:
         # Class counts are exact in any stage, so a histogram finds the split that pairs would.
@@ -137,11 +145,12 @@ def _stage(
     platform: str,
 ) -> Stage:
     """The stage for nodes within these bounds, none of which has more rows than `largest`."""
+    # `typical` is the number of rows that a step allows for each of its nodes.
     small, resolution = ceiling <= SMALL, options.max_bins or 256
     if small:
         typical, resolution = ceiling, SMALL
     elif floor < MEDIUM:
-        # Classes soon end in pure nodes, so fewer of theirs are near the floor.
+        # In classification nodes soon become pure, so fewer of them are as small as the floor.
         typical = 128 if (largest > 256 or options.n_classes) and floor >= SMALL else 64
         resolution = min(resolution, MEDIUM_BINS)
     else:
@@ -168,9 +177,11 @@ def _stage(
 
     precise = options.max_bins is None or floor >= MEDIUM
     # Scores of classes tie alike in small and medium nodes, so that one stage can take both.
-    ties = min(options.max_bins or 256, MEDIUM_BINS) if small and options.n_classes else resolution
+    tie_bins = (
+        min(options.max_bins or 256, MEDIUM_BINS) if small and options.n_classes else resolution
+    )
     # Looking for a feature that varies pays where all of a node's draws may well be constant.
-    many = 16 if pool <= _SMALL_JOB else 1 if small else 32
+    skip_above = 16 if pool <= _SMALL_JOB else 1 if small else 32
     return Stage(
         floor=floor,
         ceiling=ceiling,
@@ -181,14 +192,17 @@ def _stage(
         bins=bins,
         tail_bins=tail_bins,
         precise=precise,
-        tie_bits=max((ties + ties // 4 - 1).bit_length(), 6),
+        tie_bits=max((tie_bins + tie_bins // 4 - 1).bit_length(), 6),
         word_bits=30 if not precise and (small or options.traits.counts) else 62,
-        skips=options.traits.ties and floor < MEDIUM and features > many,
+        skips=options.traits.ties and floor < MEDIUM and features > skip_above,
     )
 
 
 def _search(options: Options, width: int | None, resolution: int) -> tuple[Search, int]:
-    """The cheapest search that tries the thresholds it should. `width` is that of a small node."""
+    """The cheapest search that tries the thresholds it should, and its number of bins.
+
+    `width` is that of a tile if every node fits one, and else None.
+    """
     traits, keys = options.traits, _key_count(options)
     if width is not None:
         by_class = traits.counts and options.criterion.terms and options.max_bins is not None

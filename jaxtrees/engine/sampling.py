@@ -56,26 +56,28 @@ class Resample:
         size = rows if self.size is None else jnp.int32(self.size)
         tree = barrier(lax.div(iota(cells), rows))
         first = tree * rows
-        turn, own = iota(cells) - first, jnp.minimum(tree, len(keys) - 1)
+        turn, key_index = iota(cells) - first, jnp.minimum(tree, len(keys) - 1)
 
         def bits(stream: int) -> UInt32[Array, " cells"]:
             a, b = (jax.vmap(seed_of, (0, None))(keys, s) for s in (stream, stream + 1))
-            return mix(mix(take(a, own), turn) ^ take(b, own))
+            return mix(mix(take(a, key_index), turn) ^ take(b, key_index))
 
         if not self.replace:
             if self.size is None:
                 return jnp.ones(cells, jnp.int32)
-            # `mix` is one to one, so no two lots are equal.
-            lot = tree.astype(jnp.int64) << 32 | bits(1)
-            last = take(jnp.sort(lot, stable=False), jnp.minimum(first + size, cells) - 1)
-            return (lot <= last).astype(jnp.int32)
+            # Each tree takes the rows with the `size` lowest random tickets. `mix` is one to one,
+            # so no two tickets are equal.
+            ticket = tree.astype(jnp.int64) << 32 | bits(1)
+            last = take(jnp.sort(ticket, stable=False), jnp.minimum(first + size, cells) - 1)
+            return (ticket <= last).astype(jnp.int32)
         if chance is None:
             cell = first + below(bits(1), rows)
         else:
             if self.withhold_above is not None:
                 withheld = (chance > self.withhold_above) & (bits(3) * 2.0**-32 < WITHHELD)
                 chance = jnp.where(withheld, 0, chance)
-            most = take(jax.ops.segment_max(chance, tree, len(keys)), own)
+            # Each draw is a random point on the running sum of the chances, as integers.
+            most = take(jax.ops.segment_max(chance, tree, len(keys)), key_index)
             share = jnp.rint(jnp.where(chance > 0, chance / most, 0) * 2.0**34).astype(jnp.int64)
             ends = jnp.cumsum(share)
             start, end = take(ends - share, first), take(ends, jnp.minimum(first + rows, cells) - 1)

@@ -28,7 +28,7 @@ class ResolvedSettings(NamedTuple):
     """Settings resolved for one shape of data."""
 
     options: Options
-    #: One entry, shared by all trees.
+    #: Each limit has one entry, which all trees share.
     limits: Limits
     #: A pytree, so that it can be passed to a kernel.
     sampler: Sampler
@@ -48,7 +48,7 @@ class NodeParams:
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class TreeParams(NodeParams):
-    """Those that single trees, forests and `functional` share. The estimators inherit them."""
+    """The parameters that single trees, forests and `functional` share."""
 
     max_depth: int | None = None
     min_impurity_decrease: float = 0.0
@@ -78,7 +78,10 @@ class TreeSettings(TreeParams):
     sampler: Sampler | None = None
 
     def resolve(self, rows: int, features: int, n_classes: int | None) -> ResolvedSettings:
-        """Raise a ValueError that names the first setting that is wrong for such data."""
+        """Check the settings against data of this size, and turn them into the grower's arguments.
+
+        A ValueError names the first setting that is wrong.
+        """
         check_size(rows, features, n_classes)
         depth = MAX_ROWS if self.max_depth is None else as_int("max_depth", self.max_depth, 1)
         leaves = self.max_leaf_nodes
@@ -86,12 +89,16 @@ class TreeSettings(TreeParams):
             depth = min(depth, as_int("max_leaf_nodes", leaves, 2) - 1)
         share = non_negative("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0.5)
         limits = Limits(
-            _entry(_max_features(self.max_features, features), np.int32),
-            _entry(depth, np.int32),
-            _entry(_row_count("min_samples_split", self.min_samples_split, 2, rows), np.int32),
-            _entry(_row_count("min_samples_leaf", self.min_samples_leaf, 1, rows), np.int32),
-            _entry(non_negative("min_impurity_decrease", self.min_impurity_decrease), np.float64),
-            _entry(share, np.float64) if is_traced(share) or share else None,
+            _limit_array(_max_features(self.max_features, features), np.int32),
+            _limit_array(depth, np.int32),
+            _limit_array(
+                _row_count("min_samples_split", self.min_samples_split, 2, rows), np.int32
+            ),
+            _limit_array(_row_count("min_samples_leaf", self.min_samples_leaf, 1, rows), np.int32),
+            _limit_array(
+                non_negative("min_impurity_decrease", self.min_impurity_decrease), np.float64
+            ),
+            _limit_array(share, np.float64) if is_traced(share) or share else None,
             _feature_weights(self.feature_weights, features),
         )
         alpha = non_negative("ccp_alpha", self.ccp_alpha)
@@ -132,7 +139,7 @@ class TreeSettings(TreeParams):
 
 
 def settings_from[S: NodeParams](kind: type[S], estimator: object) -> S:
-    """Settings with those of the estimator's parameters that they have too."""
+    """Build settings of some class from the estimator's parameters of the same names."""
     names = (field.name for field in fields(kind))
     return kind(**{name: getattr(estimator, name) for name in names if hasattr(estimator, name)})
 
@@ -150,13 +157,15 @@ def check_size(rows: int, features: int, n_classes: int | None) -> None:
         )
 
 
-def _entry(value: Any, dtype: type) -> AnyArray:
+def _limit_array(value: Any, dtype: type) -> AnyArray:
+    """A limit as an array of one entry, which all trees share."""
     if is_traced(value):
         return value[None].astype(jax.dtypes.canonicalize_dtype(dtype))
     return np.array([min(value, MAX_ROWS) if dtype is np.int32 else value], dtype)
 
 
 def _row_count(name: str, value: object, least: int, rows: int) -> int:
+    """A number of rows, from a whole number or a share of them all."""
     share = as_share(name, value)
     return as_int(name, value, least) if share is None else max(math.ceil(share * rows), least)
 
@@ -197,21 +206,23 @@ def resolve_criterion(value: CriterionLike | None, n_classes: int | None) -> Cri
     if isinstance(value, Criterion):
         if value.statistics is None and n_classes is None:
             raise ValueError("A Criterion for regression needs its own statistics.")
-        return value if criteria.is_built_in(value) else _as_it_is_now(value, n_classes)
+        return value if criteria.is_built_in(value) else _snapshot(value, n_classes)
     if callable(value) and n_classes is not None:
         _check_impurity(value, n_classes)
-        return _as_it_is_now(Criterion(ImpurityScore(value)), n_classes)
+        return _snapshot(Criterion(ImpurityScore(value)), n_classes)
     task = "regression" if n_classes is None else "classification"
-    own = "a Criterion" if n_classes is None else "an impurity function or a Criterion"
-    raise ValueError(f"For {task}, criterion must be one of {list(named)} or {own}, not {value!r}.")
+    custom = "a Criterion" if n_classes is None else "an impurity function or a Criterion"
+    raise ValueError(
+        f"For {task}, criterion must be one of {list(named)} or {custom}, not {value!r}."
+    )
 
 
 def _targets(rows: int, n_classes: int | None) -> jax.ShapeDtypeStruct:
     return jax.ShapeDtypeStruct((rows,), np.float64 if n_classes is None else np.int32)
 
 
-def _as_it_is_now(criterion: Criterion, n_classes: int | None) -> Criterion:
-    """A user's criterion, which equals an earlier one only if none of its functions has changed."""
+def _snapshot(criterion: Criterion, n_classes: int | None) -> Criterion:
+    """A user's criterion, wrapped to equal an earlier one only if no function of it has changed."""
 
     def call_all(y: jax.Array, weight: jax.Array) -> object:
         statistics, terms = criterion.statistics, criterion.terms

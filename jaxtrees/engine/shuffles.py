@@ -15,14 +15,16 @@ class Shuffles(NamedTuple):
     They are data, so tables with different numbers of features can share compiled code.
     """
 
+    #: The permutations end to end, then padding.
     flat: Int[AnyArray, " cells"]
+    #: How many there are.
     number: Int[AnyArray, ""]
     features: Int[AnyArray, ""]
 
 
 @lru_cache(maxsize=256)
 def shuffles(d: int) -> Shuffles:
-    """NumPy arrays for d features."""
+    """The permutations of d features, as NumPy arrays."""
     # RandomState's stream is frozen, so that a seed gives the same trees under every NumPy.
     random, number = np.random.RandomState(0), min(max(2**14 // d, 8), 256)
     flat = np.tile([random.permutation(d) for _ in range(number)], 2).ravel()

@@ -1,4 +1,8 @@
-"""The rows of one step, laid out as `[width, tiles]` so that kernels vectorise across tiles."""
+"""The rows of one step, laid out as `[width, tiles]` so that kernels vectorise across tiles.
+
+A tile is a column of `width` places, called lanes. Each node fills whole tiles, and the lanes after
+its last row are padding.
+"""
 
 from dataclasses import dataclass
 
@@ -18,6 +22,7 @@ class Tiles:
     stage: Stage
     #: Rows per node: 0 for a node that this step leaves on its stack.
     count: Int[Array, " nodes"]
+    #: The node of each tile.
     owner: Int[Array, " tiles"]
     #: The first tile of each tile's node.
     first: Int[Array, " tiles"]

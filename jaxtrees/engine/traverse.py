@@ -23,7 +23,10 @@ _BUSY = 0.3
 
 
 class Block(NamedTuple):
-    """Rows in the thresholds' type. Those from `rows` on are padding, and stay in slot 0."""
+    """Rows to send down trees, in the type of the thresholds.
+
+    Only the first `rows` are real. The rest are padding, and get slot 0 as their leaf.
+    """
 
     X: Float[AnyArray, "size features"]
     rows: Int[AnyArray, ""] | int
@@ -36,6 +39,7 @@ class _Lanes(NamedTuple):
 
     #: Pairs are numbered tree by tree. One past the last marks an idle lane.
     pair: Int[Array, " lanes"]
+    #: The node that each lane has reached, as a link of `Tree`: negative at a leaf.
     link: Int[Array, " lanes"]
     #: How many pairs have been handed out.
     taken: Int[Array, ""]
@@ -45,11 +49,13 @@ class _Lanes(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Stack:
-    """The first `trees` trees that begin at `start` within some slots."""
+    """Trees whose slots lie in one array, ready to descend."""
 
     slots: Tree
+    #: The first slot of each tree. Only the first `trees` entries are real.
     start: Int[AnyArray, " capacity"]
     trees: Int[Array, ""] | np.int32 | int
+    #: The levels that category splits list, if there are any.
     sets: Masks | Lists | None = None
     #: False promises that no row holds NaN, which saves a lookup per level.
     missing: bool = field(default=True, metadata={"static": True})
@@ -71,7 +77,10 @@ class Stack:
         visit: Callable[[T, Int[Array, ""], Int[Array, " size"]], T],
         state: T,
     ) -> T:
-        """`state = visit(state, tree, leaf slots)` tree by tree, so sums ignore the block size."""
+        """Run `state = visit(state, tree, each row's leaf slot)` for each tree.
+
+        Trees come in order, so a sum over them rounds alike for any size of block.
+        """
 
         def visit_group(state: T, first: Array, leaves: Array) -> T:
             count = jnp.minimum(self.trees - first, len(leaves))
@@ -99,14 +108,16 @@ class Stack:
             free = state.link < 0
             handed = state.taken + running_count(free)
             pair = barrier(jnp.where(free, jnp.minimum(handed - 1, pairs), state.pair))
-            own = barrier(lax.div(jnp.minimum(pair, pairs - 1), rows))
-            link = jnp.where(free & (pair < pairs), take(roots, own), state.link)
-            start, row = barrier((take(starts, own), jnp.minimum(pair, pairs - 1) - own * rows))
+            in_group = barrier(lax.div(jnp.minimum(pair, pairs - 1), rows))
+            link = jnp.where(free & (pair < pairs), take(roots, in_group), state.link)
+            start, row = barrier(
+                (take(starts, in_group), jnp.minimum(pair, pairs - 1) - in_group * rows)
+            )
             taken = jnp.minimum(handed[-1], pairs)
-            enough = jnp.where(taken < pairs, int(_BUSY * lanes), 0)
+            most_left_busy = jnp.where(taken < pairs, int(_BUSY * lanes), 0)
             step = partial(self._step, X.ravel(), start, barrier(row * width))
-            link = lax.while_loop(lambda link: count_of(link > 0) > enough, step, link)
-            cell = jnp.where(pair < pairs, own * len(X) + row, cells)
+            link = lax.while_loop(lambda link: count_of(link > 0) > most_left_busy, step, link)
+            cell = jnp.where(pair < pairs, in_group * len(X) + row, cells)
             return _Lanes(pair, link, taken, put(state.leaves, cell, start + ~link))
 
         idle = jnp.full(lanes, -1, jnp.int32)
@@ -151,6 +162,7 @@ class Stack:
         visit: Callable[[T, Int[Array, ""], Int[Array, "group size"]], T],
         state: T,
     ) -> T:
+        """Like `fold`, but `visit` gets a group's first tree, and the leaves in all its trees."""
         group = self._group(block, lanes)
 
         def step(index: Int[Array, ""], state: T) -> T:
@@ -162,5 +174,8 @@ class Stack:
 
 
 def lane_count(platform: str) -> int:
-    """A CPU's lanes stay in cache, and a GPU's outlast a kernel launch."""
+    """How many (tree, row) pairs descend at once.
+
+    On a CPU they must stay in cache, and on a GPU they must take longer than a kernel's launch.
+    """
     return 2**10 if platform == "cpu" else 2**22

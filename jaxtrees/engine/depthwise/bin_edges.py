@@ -15,7 +15,7 @@ from jaxtrees.engine.split.fixed_point import to_fixed_whole
 
 #: Bins also end this many values from either end of a feature.
 _TAIL = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32)
-#: Within the outer 1 / this of the values at each end, one edge lies where the target changes most.
+#: In the outer 1 / `_OUTER` of the values at each end, an edge lies where the target changes most.
 _OUTER = 8
 
 
@@ -28,34 +28,36 @@ def bins_of(
 ) -> Int[Array, "features rows"]:
     """Each cell's bin, below its feature's `room`. Only the `counted` cells decide the edges."""
     weight = weight.astype(jnp.float64)
-    digits = jnp.maximum(to_fixed_whole(weight, 61).digits, 1)
-    target = jnp.where(weight > 0, weight * _target(y, digits * (weight > 0)), 0)
-    target = to_fixed_whole(target, 61).digits
+    fixed_weight = jnp.maximum(to_fixed_whole(weight, 61).integers, 1)
+    target = jnp.where(weight > 0, weight * _target(y, fixed_weight * (weight > 0)), 0)
+    target = to_fixed_whole(target, 61).integers
 
-    def one(feature: tuple[Array, Array, Array]) -> Int[Array, " rows"]:
+    def bin_feature(feature: tuple[Array, Array, Array]) -> Int[Array, " rows"]:
         rank, counted, room = feature
         zeros = jnp.zeros(len(rank), jnp.int64)
-        mass, total = (add_at(zeros, rank, jnp.where(counted, x, 0)) for x in (digits, target))
+        mass, total = (
+            add_at(zeros, rank, jnp.where(counted, x, 0)) for x in (fixed_weight, target)
+        )
         return take(_bin_of_rank(mass, total, room), rank)
 
     # A feature at a time, which bounds the memory and keeps the sums in cache.
-    return lax.map(one, (rank, counted, room))
+    return lax.map(bin_feature, (rank, counted, room))
 
 
 def _bin_of_rank(
     weight: Int[Array, " ranks"], target: Int[Array, " ranks"], room: Int[Array, ""]
 ) -> Int[Array, " ranks"]:
-    """From the summed weight and weighted target of the rows of each rank."""
+    """The bin of each rank, from the summed weight and weighted target of its rows."""
     place = jnp.maximum(jnp.cumsum(weight > 0, dtype=jnp.int32) - 1, 0)
     values = place[-1] + 1
-    steps, borders = jnp.minimum(room // 20, len(_TAIL)), (room >= 20).astype(jnp.int32)
-    bin_ = _even_bins(weight, room - 2 * (steps + borders))
+    tail_edges, target_edges = jnp.minimum(room // 20, len(_TAIL)), (room >= 20).astype(jnp.int32)
+    bin_ = _even_bins(weight, room - 2 * (tail_edges + target_edges))
     for index, edge in enumerate(_TAIL):
         passed = (place >= edge).astype(jnp.int32) + (place >= values - edge)
-        bin_ += jnp.where(index < steps, passed, 0)
+        bin_ += jnp.where(index < tail_edges, passed, 0)
     below = jnp.cumsum(weight), jnp.cumsum(target)
     for outer in (place < values // _OUTER, place >= values - values // _OUTER):
-        bin_ += borders * (iota(len(weight)) > _best_cut(below, outer))
+        bin_ += target_edges * (iota(len(weight)) > _best_cut(below, outer))
     return jnp.where(values <= room, place, bin_)
 
 
@@ -63,6 +65,7 @@ def _even_bins(weight: Int[Array, " ranks"], bins: Int[Array, ""]) -> Int[Array,
     """Bins of equal weight, except that a heavy value takes only one and leaves the rest free."""
 
     def lower(_: Array, most: Int[Array, ""]) -> Int[Array, ""]:
+        """Lower the cap on a value's weight to an even share of what the lighter ones weigh."""
         heavy = weight > most
         rest = jnp.where(heavy, 0, weight).sum()
         return jnp.where(rest > 0, rest // jnp.maximum(bins - heavy.sum(), 1) + 1, most)

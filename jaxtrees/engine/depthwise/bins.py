@@ -16,18 +16,20 @@ from jaxtrees.engine.inputs import Options, Table
 
 
 class Binned(NamedTuple):
-    """A feature with `blanks` keeps the last bin for them. A level's bin is its code."""
+    """A table whose values are replaced by their bins. A category's bin is its level's code."""
 
     #: A column per feature, unless some are in `bundles`.
     bin: Int[AnyArray, "columns rows"]
     #: The least and the greatest value in each bin.
     low: Float[Array, "bins features"]
     high: Float[Array, "bins features"]
+    #: Whether each feature has missing values. If so, they have the last bin to themselves.
     blanks: Bool[Array, " features"]
     bundles: Bundles | None = None
 
 
 def bin_count(options: Options, rows: int) -> int:
+    """The bins per feature that histograms have room for."""
     traits = options.traits
     most = min(traits.levels, bucket(rows), options.max_bins or 2**31)
     return max(most, traits.category_levels + traits.missing if traits.categorical else 2)
@@ -39,7 +41,7 @@ def bin_table(
     weight: Float[Array, " rows"],
     options: Options,
 ) -> Binned:
-    """Each value gets a bin if there is room. Rows without a weight have no bearing on the bins."""
+    """Bin every feature, with a bin per value if there is room. Weightless rows set no edge."""
     X, (d, n) = columns.T, columns.shape
     if n * d >= 2**31:
         raise ValueError(f"Boosting takes under 2^31 cells, and X is padded to {n:,} × {d:,}.")
@@ -60,45 +62,47 @@ def bin_table(
 
 
 def category_mask(options: Options, width: int) -> Bool[Array, " features"]:
+    """Which of `width` columns are categories. Padding columns are not."""
     categorical = options.traits.categorical
     return jnp.array([*categorical, *[False] * (width - len(categorical))])
 
 
 def cumulate(
     binned: Binned,
-    digits: Int[Array, "rows *planes"],
-    place: Int[AnyArray, " rows"] | None,
+    words: Int[Array, "rows *planes"],
+    plane: Int[AnyArray, " rows"] | None,
     node: Int[Array, " rows"],
     wanted: Bool[Array, " rows"],
     shape: tuple[int, int],
     platform: str,
 ) -> Int[Array, "nodes bins features planes"]:
-    """The sums over the wanted rows at or below each bin. `shape` is (nodes, planes).
+    """The sums of `words` over each node's wanted rows at or below each bin.
 
-    A row adds to every plane, or to the one at its `place`. A CPU takes a piece of the wanted rows
+    `shape` is (nodes, planes), where a plane is one of the quantities that are summed. A row adds
+    to every plane, or only to the one that `plane` names. A CPU takes a piece of the wanted rows
     and one feature at a time, which keeps the sums in cache. A GPU takes all at once.
     """
     (d, n), bins, (nodes, planes) = binned.bin.shape, len(binned.low), shape
     if binned.bundles is not None:
         bins = max(bins, BUNDLE_BINS)
     size, block = (min(max(n // 4, 1), 4096), 1) if platform == "cpu" else (n, d)
-    stride, ends = 1 if place is None else planes, running_count(wanted)
+    stride, ends = 1 if plane is None else planes, running_count(wanted)
     rows = put(jnp.zeros(n + size, jnp.int32), jnp.where(wanted, ends - 1, n + size), iota(n))
-    start = node * (bins * d * stride) + (0 if place is None else place)
+    start = node * (bins * d * stride) + (0 if plane is None else plane)
 
     def add_piece(i: Int[Array, ""], flat: Array) -> Array:
         row = barrier(lax.dynamic_slice_in_dim(rows, i * size, size))
         first = jnp.where(i * size + iota(size) < ends[-1], take(start, row), len(flat))
-        first, own = barrier((first, take(digits, row)))
+        first, piece = barrier((first, take(words, row)))
 
         def add_features(j: Int[Array, ""], flat: Array) -> Array:
             feature = j * block + iota(block)[:, None]
             bin_ = take(binned.bin.ravel(), feature * n + row[None]).astype(jnp.int32)
-            return add_at(flat, first[None] + (bin_ * d + feature) * stride, own[None])
+            return add_at(flat, first[None] + (bin_ * d + feature) * stride, piece[None])
 
         return lax.fori_loop(jnp.int32(0), jnp.int32(d // block), add_features, flat)
 
-    flat = jnp.zeros((nodes * bins * d * stride, *digits.shape[1:]), digits.dtype)
+    flat = jnp.zeros((nodes * bins * d * stride, *words.shape[1:]), words.dtype)
     flat = lax.fori_loop(jnp.int32(0), (ends[-1] + size - 1) // size, add_piece, flat)
     sums = flat.reshape(nodes, bins, d, planes)
     if binned.bundles is not None:

@@ -35,7 +35,7 @@ class Bundles(NamedTuple):
             joint = barrier(halves[:, 0] + halves[:, 1])
         both = barrier(jnp.stack(sides[::-1], 3).reshape(nodes, 2, -1, planes)[:, :, bundled])
         zero, one = both[:, :1], both[:, 1:]
-        low, high = (iota(bins)[:, None] == own[None, bundled] for own in self.bins)
+        low, high = (iota(bins)[:, None] == bin_[None, bundled] for bin_ in self.bins)
         spread = jnp.where(low[None, ..., None], zero, jnp.where(high[None, ..., None], one, 0))
         plain = sums[:, :bins, jnp.maximum(self.place, 0)]
         return jnp.where(self.place[None, None, :, None] < 0, spread, plain)

@@ -2,7 +2,7 @@
 
 Boosting refits one table hundreds of times to a small depth. Histograms of every node and feature
 then fit in memory, and a node's is its parent's less its sibling's. Scores, ties and thresholds
-follow the same rules as in `grow`.
+follow the same rules as in `pool/grow.py`.
 """
 
 from dataclasses import dataclass
@@ -40,14 +40,18 @@ class DepthwiseTree(NamedTuple):
     lists: Bool[Array, "slots levels"] | None
 
 
-class _Above(NamedTuple):
-    """What one depth leaves to the next. The root is the smaller child of an empty node."""
+class _Frontier(NamedTuple):
+    """What one depth leaves to the next: its nodes, and their children that are yet to be split.
+
+    The root starts as the smaller child of an empty node.
+    """
 
     #: The child that each row went to.
     node: Int[Array, " rows"]
     sums: Sums
     #: Which child of each node has fewer rows.
     smaller: Int[Array, " nodes"]
+    #: Each child's seed, and whether it exists.
     seeds: UInt32[Array, " 2*nodes"]
     open: Bool[Array, " 2*nodes"]
 
@@ -58,9 +62,10 @@ class DepthwiseGrower:
 
     search: DepthSearch
     columns: Float[Array, "features rows"]
-    #: A counted weight and a statistic per row, or a counted weight for the plane of its class.
-    digits: Int[Array, "rows *planes"]
-    place: Int[AnyArray, " rows"] | None
+    #: What each row adds: its weight, packed with a count of 1, and in regression its statistic.
+    words: Int[Array, "rows *planes"]
+    #: In classification, each row's class, which is the only one of the `planes` that it adds to.
+    plane: Int[AnyArray, " rows"] | None
     planes: int
     platform: str
 
@@ -72,42 +77,50 @@ class DepthwiseGrower:
         # that they share a loop at the widest one's shapes.
         looped = min(max(depth - 2, 1), _LOOPED)
         width, zero = 2 ** (looped - 1), jnp.int32(0)
-        above = _Above(
-            jnp.full(len(self.digits), zero),
-            jnp.zeros((width, *self.search.binned.low.shape, self.planes), self.digits.dtype),
+        frontier = _Frontier(
+            jnp.full(len(self.words), zero),
+            jnp.zeros((width, *self.search.binned.low.shape, self.planes), self.words.dtype),
             jnp.full(width, zero),
             jnp.full(2 * width, seed),
             iota(2 * width) == 0,
         )
-        above, top = lax.scan(lambda above, _: self._depth(above, width), above, length=looped)
+        frontier, top = lax.scan(
+            lambda frontier, _: self._depth(frontier, width), frontier, length=looped
+        )
         layers = [jax.tree.map(lambda a, k=k: a[k, : 2**k], top) for k in range(looped)]
         for level in range(looped, depth):
-            above, splits = self._depth(above, 2**level)
+            frontier, splits = self._depth(frontier, 2**level)
             layers.append(splits)
-        return self._assemble(layers), above.node
+        return self._assemble(layers), frontier.node
 
-    def _depth(self, above: _Above, nodes: int) -> tuple[_Above, Splits]:
+    def _depth(self, frontier: _Frontier, nodes: int) -> tuple[_Frontier, Splits]:
         """Split the first `nodes` children. Only the smaller of two siblings has its rows read."""
-        pairs, parent = -(-nodes // 2), above.node >> 1
-        drawn = self.digits.reshape(len(parent), -1)[:, 0] != 0
-        wanted = drawn & (take(above.smaller, parent) == above.node & 1)
+        pairs, parent = -(-nodes // 2), frontier.node >> 1
+        drawn = self.words.reshape(len(parent), -1)[:, 0] != 0
+        wanted = drawn & (take(frontier.smaller, parent) == frontier.node & 1)
         shape = pairs, self.planes
-        own = cumulate(
-            self.search.binned, self.digits, self.place, parent, wanted, shape, self.platform
+        read = cumulate(
+            self.search.binned, self.words, self.plane, parent, wanted, shape, self.platform
         )
-        small, both = (a.reshape(pairs, 1, -1) for a in (own, above.sums[:pairs]))
-        is_small = (above.smaller[:pairs, None] == iota(min(nodes, 2))[None])[..., None]
-        sums = barrier(jnp.where(is_small, small, both - small)).reshape(nodes, *own.shape[1:])
+        small, both = (a.reshape(pairs, 1, -1) for a in (read, frontier.sums[:pairs]))
+        is_small = (frontier.smaller[:pairs, None] == iota(min(nodes, 2))[None])[..., None]
+        sums = barrier(jnp.where(is_small, small, both - small)).reshape(nodes, *read.shape[1:])
 
-        seeds = above.seeds[:nodes]
-        splits = self.search.best_splits(sums, seeds, above.open[:nodes])
+        seeds = frontier.seeds[:nodes]
+        splits = self.search.best_splits(sums, seeds, frontier.open[:nodes])
         left, right = self.search.scorer.read(splits.sides.transpose(2, 1, 0))[2]
-        node, smaller = self._route(splits, above.node), barrier((right < left).astype(jnp.int32))
+        node, smaller = (
+            self._route(splits, frontier.node),
+            barrier((right < left).astype(jnp.int32)),
+        )
         seeds = mix(seeds[:, None], 1 + iota(2)[None]).ravel()
-        return _Above(node, sums, smaller, seeds, jnp.repeat(splits.made, 2)), splits
+        return _Frontier(node, sums, smaller, seeds, jnp.repeat(splits.made, 2)), splits
 
     def _route(self, splits: Splits, node: Int[Array, " rows"]) -> Int[Array, " rows"]:
-        """By value rather than by bin, so that weightless rows go where `predict` sends them."""
+        """The child that each row goes to.
+
+        Rows go by value rather than by bin, so that weightless ones go where `predict` sends them.
+        """
         n = len(node)
         x = barrier(take(self.columns.ravel(), barrier(take(splits.feature, node) * n + iota(n))))
         threshold = to_ordinal(jnp.where(splits.made, splits.threshold, jnp.inf))
@@ -124,7 +137,11 @@ class DepthwiseGrower:
         return barrier(2 * node + right)
 
     def _assemble(self, layers: list[Splits]) -> DepthwiseTree:
-        """Where nodes span s slots, node j has its leaf at j s and its split at j s + s / 2."""
+        """Lay the splits of all depths out as a `Tree`.
+
+        At a depth whose nodes span s slots, node j has its leaf at j s and its split at j s + s /
+        2.
+        """
         leaves = layers[-1].sides.reshape(-1, self.planes).T
         size = leaves.shape[1]
         link, children, places = ~iota(size), [], []

@@ -29,6 +29,7 @@ from jaxtrees.engine.split.scoring import (
     unpack,
 )
 
+#: The sums over each node's rows at or below each bin. A plane is one summed quantity.
 Sums = Int[Array, "nodes bins features planes"]
 
 
@@ -42,11 +43,14 @@ class SplitRules(NamedTuple):
 
 
 class Splits(NamedTuple):
+    """The split of each node of a depth, where one is `made`."""
+
     made: Bool[Array, " nodes"]
     feature: Int[Array, " nodes"]
     threshold: Float[Array, " nodes"]
     missing_left: Bool[Array, " nodes"]
     gain: Float[Array, " nodes"]
+    #: Which levels go to the other side than missing values, if the table has categories.
     lists: Bool[Array, "nodes levels"] | None
     #: The sums on each side. Everything is on the left if no split is made.
     sides: Int[Array, "nodes 2 planes"]
@@ -67,27 +71,28 @@ class DepthSearch:
     def best_splits(
         self, sums: Sums, seed: UInt32[Array, " nodes"], open_: Bool[Array, " nodes"]
     ) -> Splits:
+        """The best split of each node that is open and that the rules let split."""
         nodes, bins, d, _ = sums.shape
-        traits, total, each = self.options.traits, sums[:, -1, 0].T, iota(nodes)
+        traits, total, node = self.options.traits, sums[:, -1, 0].T, iota(nodes)
         unsplit, rows, _ = (a[0] for a in self.scorer(total[:, None]))
         if traits.categorical:
             sums, order, trust = self._order_levels(sums)
         bits = (2 * max(bins, BOOSTED_BINS) - 1).bit_length()
         merit, place = unpack(self._best_bins(sums, bits), bits)
-        none, bar = jnp.iinfo(merit.dtype).min, merit
+        no_split, competing = jnp.iinfo(merit.dtype).min, merit
         if traits.categorical:
-            bar = discounted(merit, unsplit[:, None], trust)
-        feature = self._choose(bar, seed)
+            competing = discounted(merit, unsplit[:, None], trust)
+        feature = self._choose(competing, seed)
 
-        merit, place = merit[each, feature], place[each, feature]
-        own, place, flipped = barrier(sums[each, :, feature].T), place % bins, place >= bins
-        left = own[:, place, each] + jnp.where(flipped[None], own[:, -1] - own[:, -2], 0)
+        merit, place = merit[node, feature], place[node, feature]
+        chosen, place, flipped = barrier(sums[node, :, feature].T), place % bins, place >= bins
+        left = chosen[:, place, node] + jnp.where(flipped[None], chosen[:, -1] - chosen[:, -2], 0)
         gain = from_ordinal(merit) - unsplit
         # Rounding must not turn a gain of 0, which XOR needs, into a loss.
         slack = jnp.abs(unsplit) * 2.0 ** (bits + 1) * jnp.finfo(unsplit.dtype).eps
         made = (
             open_
-            & (merit != none)
+            & (merit != no_split)
             & (gain + slack >= self.rules.min_gain)
             & (rows >= self.rules.min_rows)
         )
@@ -95,12 +100,12 @@ class DepthSearch:
             made &= (total != 0).sum(0) > 1
 
         larger = 2 * self.scorer.read(left[:, None])[2][0] > rows
-        filled = jnp.diff(self.scorer.read(own)[2], axis=0, prepend=0) > 0
+        filled = jnp.diff(self.scorer.read(chosen)[2], axis=0, prepend=0) > 0
         missing_left = jnp.where(filled[-1] & self.binned.blanks[feature], flipped, larger)
         lists = None
         if traits.categorical:
             on_levels = category_mask(self.options, d)[feature]
-            position = order[:, each, feature].argsort(0)
+            position = order[:, node, feature].argsort(0)
             seen, goes_left = jnp.take_along_axis(filled, position, 0), position <= place[None]
             missing_left = jnp.where(
                 on_levels, jnp.where(seen[0], goes_left[0], larger), missing_left
@@ -123,32 +128,35 @@ class DepthSearch:
         middle = between(self.binned.high[place, feature], self.binned.low[following, feature])
         return jnp.where(self.binned.blanks[feature] & (following == last), jnp.inf, middle)
 
-    def _choose(self, bar: Int[Array, "nodes features"], seed: UInt32[Array, " nodes"]) -> Array:
+    def _choose(self, merit: Int[Array, "nodes features"], seed: UInt32[Array, " nodes"]) -> Array:
         """The best of each node's `max_features` draws, or the first after them that can split."""
-        (nodes, d), none = bar.shape, jnp.iinfo(bar.dtype).min
+        (nodes, d), no_split = merit.shape, jnp.iinfo(merit.dtype).min
         node, turn = iota(nodes)[:, None], jnp.minimum(iota(d), self.shuffles.features - 1)[None]
         drawn = barrier(even_order(seed.astype(jnp.int32), self.shuffles)(node, turn))
-        bar = barrier(take(bar.ravel(), node * d + drawn))
+        merit = barrier(take(merit.ravel(), node * d + drawn))
         last = jnp.maximum(
-            jnp.where(bar != none, turn, d).min(1, keepdims=True), self.rules.max_features - 1
+            jnp.where(merit != no_split, turn, d).min(1, keepdims=True), self.rules.max_features - 1
         )
-        bar = jnp.where(turn <= last, bar, none)
-        first = jnp.where(bar == bar.max(1, keepdims=True), turn, d).min(1)
+        merit = jnp.where(turn <= last, merit, no_split)
+        first = jnp.where(merit == merit.max(1, keepdims=True), turn, d).min(1)
         return barrier(take(drawn.ravel(), node[:, 0] * d + first))
 
     def _order_levels(self, sums: Sums) -> tuple[Sums, Int[Array, "levels nodes features"], Array]:
-        """Sum each category's bins in the order of their mean, and say how far to trust it."""
+        """Accumulate each category's levels in the order of their mean target.
+
+        Also return that order, and the share of each feature's gain that is not put down to chance.
+        """
         traits, (nodes, bins, d, planes) = self.options.traits, sums.shape
         picked = jnp.array([j for j, flag in enumerate(traits.categorical) if flag])
         levels = traits.category_levels
-        own = barrier(
+        by_level = barrier(
             sums[:, :levels][:, :, picked].transpose(3, 1, 0, 2).reshape(planes, levels, -1)
         )
-        own = barrier(jnp.diff(own, axis=1, prepend=0))
-        (value,), weight, rows = self.scorer.read(own)
+        by_level = barrier(jnp.diff(by_level, axis=1, prepend=0))
+        (value,), weight, rows = self.scorer.read(by_level)
         mean = jnp.where(rows > 0, value / weight, jnp.inf)
         order = mean.argsort(0).astype(jnp.int32)
-        ordered = prefix_sum(barrier(jnp.take_along_axis(own, order[None], 1)), 1)
+        ordered = prefix_sum(barrier(jnp.take_along_axis(by_level, order[None], 1)), 1)
         ordered = ordered.reshape(planes, levels, nodes, -1).transpose(2, 1, 3, 0)
         ordered = jnp.pad(ordered, ((0, 0), (0, bins - levels), (0, 0), (0, 0)), mode="edge")
         spread = jnp.where(rows > 0, value * mean, 0).sum(0) - value.sum(0) ** 2 / weight.sum(0)
@@ -162,7 +170,10 @@ class DepthSearch:
         )
 
     def _best_bins(self, sums: Sums, bits: int) -> Int[Array, "nodes features"]:
-        """Each feature's best merit. Places past the last bin send missing values left."""
+        """Each feature's best score and place, as `merits` packs them.
+
+        Places past the last bin stand for the same thresholds with missing values on the left.
+        """
         nodes, bins, d, planes = sums.shape
         total, place = sums[:, -1, 0].T[..., None], barrier(jnp.repeat(iota(bins), d))[None]
 

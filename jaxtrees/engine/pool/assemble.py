@@ -35,9 +35,9 @@ def assemble(
     pool: Int[Array, " pool"],
     cuts: Int[Array, "pool fields"],
 ) -> Grown:
-    """The pool's order is the leaves' order, so a running count of the cuts numbers the slots.
+    """The trees of a finished pool. A row of `cuts` holds the fields of `Cuts`.
 
-    A row of `cuts` holds the fields of `Cuts`.
+    The pool's order is the leaves' order, so a running count of the cuts numbers the slots.
     """
     size, end = len(pool), bags.bounds[-1]
     opens_tree = jnp.zeros(size, jnp.int32).at[bags.bounds[:-1]].add(1, mode="drop")
@@ -48,24 +48,33 @@ def assemble(
     bounds = jnp.where(bags.bounds < end, slot.at[bags.bounds].get(mode="clip"), slot[-1] + 1)
     local = slot - take(bounds, tree)
 
-    # `place` goes back from a slot to the pool. Unused slots get no rows.
+    # Each slot's first place in the pool. Unused slots get no rows.
     first = put(jnp.full(size + 1, end), jnp.where(opens_slot, slot, size + 1), iota(size))
     leaves = fixed_point.Segments(*barrier((jnp.where(used, slot, size), jnp.diff(first))))
     offset = take(roots.x_offset, tree)
 
     def splits(slots: Int[Array, " some"]) -> tuple[Array, ...]:
+        """For each slot: its number in its tree, its parent's link to it, and its split."""
         filled = take(leaves.count, slots) > 0
         place = barrier(jnp.minimum(take(first, slots), size - 1))
-        own = Cuts(*barrier(jnp.where(filled[None], take(cuts, place).T, 0)))
-        claim = jnp.where(own.link > 0, 2 * take(slot, own.link >> 1) + (own.link & 1), 0)
-        feature, missing_left = own.route >> 1, own.route & 1 > 0
-        threshold = _thresholds(table, barrier(take(offset, place)), own)
-        return jnp.where(filled, take(local, place), 0), claim, feature, threshold, missing_left
+        cut = Cuts(*barrier(jnp.where(filled[None], take(cuts, place).T, 0)))
+        parent_link = jnp.where(cut.link > 0, 2 * take(slot, cut.link >> 1) + (cut.link & 1), 0)
+        feature, missing_left = cut.route >> 1, cut.route & 1 > 0
+        threshold = _thresholds(table, barrier(take(offset, place)), cut)
+        return (
+            jnp.where(filled, take(local, place), 0),
+            parent_link,
+            feature,
+            threshold,
+            missing_left,
+        )
 
-    index, claim, feature, threshold, missing_left = map_leading(splits, size, bounds[-1])
-    # A child is the leaf beside the cut, unless a split claims the link.
+    index, parent_link, feature, threshold, missing_left = map_leading(splits, size, bounds[-1])
+    # Each split first links to the two leaves beside it. Splits below it then overwrite those.
     children = ~jnp.maximum(index[:, None] + iota(2)[None] - 1, 0).ravel()
-    children = put(children, jnp.where(claim > 0, claim, 2 * size), index).reshape(size, 2)
+    children = put(children, jnp.where(parent_link > 0, parent_link, 2 * size), index).reshape(
+        size, 2
+    )
     children = jnp.where(index[:, None] == 0, children[:, 1:], children)
 
     y = take(table.y, pool + take(roots.y_offset, tree))
@@ -96,21 +105,23 @@ def _leaf_values(
     """Each leaf's `value`, `weight` and `spread`, as `Tree` has them."""
     criterion, size = options.criterion, len(y)
     weights = fixed_point.to_fixed(leaves, weight, 62)
-    total = leaves.sum(weights.digits) * weights.unit
+    total = leaves.sum(weights.integers) * weights.unit
     if options.n_classes is None:
         y = y.astype(jnp.float64)
     y, centre, scale = fixed_point.scale_targets(leaves, criterion, y)
     statistics = fixed_point.row_statistics(leaves, criterion, y, weight, 62)
     if statistics is None:
         counts = jnp.zeros((size, options.n_classes or 1), jnp.int64)
-        totals = counts.at[leaves.group, y].add(weights.digits, mode="drop").T * weights.unit[None]
+        totals = (
+            counts.at[leaves.group, y].add(weights.integers, mode="drop").T * weights.unit[None]
+        )
     else:
-        totals = leaves.sum(statistics.digits) * statistics.unit
+        totals = leaves.sum(statistics.integers) * statistics.unit
     filled, scaled = leaves.count > 0, criterion.leaf_value(totals, total)
     value, spread = jnp.where(filled[None], centre[None] + scale[None] * scaled, 0).T, None
     if criterion in REGRESSION.values():
         squares = fixed_point.to_fixed(leaves, y * y * weight.astype(jnp.float64), 62)
-        variance = leaves.sum(squares.digits) * squares.unit / total - scaled[0] ** 2
+        variance = leaves.sum(squares.integers) * squares.unit / total - scaled[0] ** 2
         spread = jnp.where(variance > 0, scale * jnp.sqrt(variance), 0).astype(jnp.float32)
     if value.shape[1] != (outputs := options.n_classes or 1):
         raise ValueError(

@@ -1,4 +1,8 @@
-"""The grower: take nodes from a stack, split them, partition their rows, push the children."""
+"""The grower: take nodes from a stack, split them, partition their rows, push the children.
+
+The pool is one array of the rows of a whole batch of trees, in which each node owns a contiguous
+range. A stage handles the nodes of one size class, and has a stack of its own.
+"""
 
 from functools import partial
 from typing import NamedTuple
@@ -75,7 +79,7 @@ def grow_bags(inputs: Inputs, options: Options, stages: tuple[Stage, ...]) -> Gr
 def plant(
     bags: Bags, roots: Roots, limits: Limits, floors: tuple[int, ...], random_thresholds: bool
 ) -> Growth:
-    """Put each tree's root on a stack. `floors` are those of the stages."""
+    """Put each tree's root on the stack of its size. `floors` has each `Stage.floor`."""
     size, bounds = len(bags.row), jnp.asarray(bags.bounds)
     start, tree = bounds[:-1], iota(len(roots.seed))
     count = bounds[1:] - start
@@ -102,16 +106,18 @@ def drain(
 
 
 def _may_split(nodes: Nodes, limits: Limits) -> Bool[Array, " nodes"]:
+    """Whether the limits on size and depth let each node be split."""
     least = jnp.maximum(limits.min_samples_split, 2 * limits.min_samples_leaf)
     deepest = of_trees(limits.max_depth, nodes.tree)
     return (nodes.size >= of_trees(least, nodes.tree)) & (nodes.depth < deepest)
 
 
 def _step(inputs: Inputs, options: Options, index: int, stage: Stage, state: Growth) -> Growth:
+    """Split as many nodes from the top of the `index`-th stack as fill the stage's tiles."""
     table, bags, roots, limits = inputs
     nodes = state.stacks.peek(index, stage.nodes)
     tiles = Tiles.cover(stage, nodes.size)
-    own = jax.tree.map(lambda limit: of_trees(limit, nodes.tree), limits)
+    node_limits = jax.tree.map(lambda limit: of_trees(limit, nodes.tree), limits)
 
     # A lane past the end of its node repeats the node's first row, so extremes need no mask.
     real = tiles.real
@@ -126,18 +132,23 @@ def _step(inputs: Inputs, options: Options, index: int, stage: Stage, state: Gro
     row_stats = RowStats.prepare(tiles, options, y, weight)
     if stage.search in (Search.PAIRS, Search.SORT):
         row_stats = row_stats.dense()
-    share = own.min_weight_fraction_leaf
-    sides = MinLeaf(own.min_samples_leaf, None if share is None else share * total)
-    thresholds = Thresholds(tiles, row_stats, row_stats.total(tiles), sides, options.traits.missing)
+    share = node_limits.min_weight_fraction_leaf
+    min_leaf = MinLeaf(node_limits.min_samples_leaf, None if share is None else share * total)
+    thresholds = Thresholds(
+        tiles, row_stats, row_stats.total(tiles), min_leaf, options.traits.missing
+    )
     blank = int(jnp.iinfo(table.ranks.dtype).max)
     ordering = Ordering(tiles, options, y, weight, blank, table.extent)
-    splits = find_splits(thresholds, ordering, table, offset, row, nodes, own)
+    splits = find_splits(thresholds, ordering, table, offset, row, nodes, node_limits)
     label = y if options.n_classes else to_ordinal(y)
     low, high = _side_ranges(tiles, splits, label)
-    least = own.min_impurity_decrease * total
+    min_gain = node_limits.min_impurity_decrease * total
     # Only a root can be pure here. A split that gains nothing is kept, since XOR needs one.
-    split = splits.found & (low.min(0) < high.max(0)) & ((least <= 0) | (splits.gain >= least))
+    split = (
+        splits.found & (low.min(0) < high.max(0)) & ((min_gain <= 0) | (splits.gain >= min_gain))
+    )
 
+    # Partition each node's range of the pool, keeping the order of the rows on each side.
     before, n_left = tiles.count_before(splits.left & real)
     place = jnp.where(splits.left, before, tiles.spread(n_left) + tiles.place - before)
     pool = put(state.pool, jnp.where(real, start + place, len(state.pool)), row)
@@ -158,7 +169,10 @@ def _step(inputs: Inputs, options: Options, index: int, stage: Stage, state: Gro
 def _record(
     ordering: Ordering, nodes: Nodes, splits: Splits, n_left: Int[Array, " nodes"]
 ) -> Int[Array, "nodes fields"]:
-    """The `Cuts` fields of each split. Without missing values, the larger side would get them."""
+    """The `Cuts` fields of each split.
+
+    If a node has no missing values, those met in prediction go to its larger side.
+    """
     tiles, known, rank = ordering.tiles, ordering.known(splits.rank), splits.rank
 
     def lowest(rows: Bool[Array, "width tiles"]) -> Int[Array, " nodes"]:
@@ -175,6 +189,7 @@ def _record(
     route, low, high = 2 * splits.feature + missing_left, highest(splits.left), lowest(~splits.left)
     if not ordering.options.random_thresholds:
         return jnp.stack([nodes.link, route, low, high], 1)
+    # A random threshold is drawn again at assembly, from the seed and the node's whole range.
     low, high = jnp.where(low < 0, low, lowest(splits.left)), highest(~splits.left)
     return jnp.stack([nodes.link, route, low, high, nodes.seed], 1)
 
@@ -185,6 +200,7 @@ def _side_ranges(
     """The least and greatest label on the left and on the right of each split."""
     lowest = jnp.iinfo(label.dtype).min
     sides = (splits.left, ~splits.left)
+    # `~` reverses the order of integers, so a maximum finds the least.
     low = [~tiles.max(jnp.where(side, ~label, lowest)) for side in sides]
     return jnp.stack(low), jnp.stack([tiles.max(jnp.where(side, label, lowest)) for side in sides])
 

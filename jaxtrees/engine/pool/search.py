@@ -32,13 +32,16 @@ class Splits(NamedTuple):
 
 
 class _State(NamedTuple):
-    #: How many features each node has tried, and how many orders of the next one.
+    """The search so far, for each node."""
+
+    #: How many features it has tried, and how many ways to order its rows by the next one.
     turn: Int[Array, " nodes"]
     order: Int[Array, " nodes"]
-    #: The best so far, and what another must beat.
+    #: The best split so far.
     feature: Int[Array, " nodes"]
     cut: Cut
-    bar: Int[Array, " nodes"]
+    #: The merit that another must exceed: the best one's, less any discount for a category.
+    to_beat: Int[Array, " nodes"]
 
 
 def find_splits(
@@ -62,17 +65,17 @@ def find_splits(
         drawn = feature_draws.weighted_order(seed, limits.feature_weights)
         turns = jnp.sum(limits.feature_weights > 0, 1, dtype=jnp.int32)
     turns = jnp.where(tiles.count > 0, turns, 0)
-    last = jnp.maximum(turns - 1, 0)
+    last_turn = jnp.maximum(turns - 1, 0)
     index = jnp.int32 if table.ranks.size < 2**31 else jnp.int64
     ranks_of = _reader(tiles, table, (offset + row).astype(index))
     unsplit = thresholds.row_stats.scorer(thresholds.total[:, None])[0][0]
-    none = jnp.full_like(to_ordinal(unsplit), jnp.iinfo(to_ordinal(unsplit).dtype).min)
+    no_split = jnp.full_like(to_ordinal(unsplit), jnp.iinfo(to_ordinal(unsplit).dtype).min)
 
     # Two rows have only one split, so the first feature that makes it wins.
     wanted = 1 if tiles.stage.ceiling == 2 else limits.max_features
 
     def searching(state: _State) -> Bool[Array, " nodes"]:
-        return (state.turn < turns) & ((state.turn < wanted) | (state.bar == none))
+        return (state.turn < turns) & ((state.turn < wanted) | (state.to_beat == no_split))
 
     def keys_of(
         feature: Int[Array, " nodes"], order: Int[Array, " nodes"], active: Bool[Array, " nodes"]
@@ -85,14 +88,14 @@ def find_splits(
         return ordering.at_random(feature, rank, order, value, seed)
 
     def try_order(state: _State) -> _State:
-        feature = barrier(drawn(iota(len(seed)), jnp.minimum(state.turn, last)))
+        feature = barrier(drawn(iota(len(seed)), jnp.minimum(state.turn, last_turn)))
         active = searching(state) | (state.order > 0)
         keys = keys_of(feature, state.order, active)
         cut = thresholds.best(keys.key)
-        bar = cut.merit
+        merit = cut.merit
         if options.traits.category_levels:
-            bar = discounted(bar, unsplit, keys.trust)
-        better = barrier(active & (bar > state.bar))
+            merit = discounted(merit, unsplit, keys.trust)
+        better = barrier(active & (merit > state.to_beat))
         more = active & (state.order + 1 < keys.orders)
         return _State(
             state.turn + ~more,
@@ -103,7 +106,7 @@ def find_splits(
                 jnp.where(better, cut.place, state.cut.place),
                 jnp.where(tiles.spread(better), cut.key, state.cut.key),
             ),
-            jnp.where(better, bar, state.bar),
+            jnp.where(better, merit, state.to_beat),
         )
 
     def step(state: _State) -> _State:
@@ -114,28 +117,40 @@ def find_splits(
 
         def skip() -> Int[Array, " nodes"]:
             return feature_draws.skip_constant(
-                tiles, table, offset + row, drawn, state.turn, last, stuck, limits.min_samples_leaf
+                tiles,
+                table,
+                offset + row,
+                drawn,
+                state.turn,
+                last_turn,
+                stuck,
+                limits.min_samples_leaf,
             )
 
         return state._replace(turn=lax.cond(any_of(stuck), skip, lambda: state.turn))
 
-    def going(state: _State) -> Bool[Array, ""]:
-        """A turn costs the same for any number of nodes, so a stuck minority waits for later."""
-        owed = (state.turn < jnp.minimum(wanted, turns)) | (state.order > 0)
-        return count_of(jnp.where(owed, len(seed), searching(state))) > few
+    def goes_on(state: _State) -> Bool[Array, ""]:
+        """Whether any node has draws left, or over half still search for any split.
 
-    zeros, few = jnp.zeros_like(seed), count_of(turns > 0) // 2
-    start = _State(nodes.turn, zeros, zeros, Cut(none, zeros, jnp.zeros_like(row)), none)
-    best = lax.while_loop(going, step, start)
+        A turn costs the same for any number of nodes, so a stuck minority waits for a later step.
+        """
+        owed = (state.turn < jnp.minimum(wanted, turns)) | (state.order > 0)
+        return count_of(jnp.where(owed, len(seed), searching(state))) > half
+
+    zeros, half = jnp.zeros_like(seed), count_of(turns > 0) // 2
+    start = _State(nodes.turn, zeros, zeros, Cut(no_split, zeros, jnp.zeros_like(row)), no_split)
+    best = lax.while_loop(goes_on, step, start)
     gain = (from_ordinal(best.cut.merit) - unsplit) * thresholds.row_stats.gain_unit
     rank, left = ranks_of(best.feature), best.cut.goes_left(tiles)
-    return Splits(best.bar != none, best.feature, gain, rank, left, searching(best), best.turn)
+    return Splits(
+        best.to_beat != no_split, best.feature, gain, rank, left, searching(best), best.turn
+    )
 
 
 def _reader(
     tiles: Tiles, table: Table, row: Int[Array, "width tiles"]
 ) -> Callable[[Int[Array, " nodes"]], Int[Array, "width tiles"]]:
-    """From each node's feature to its rows' ranks, read in the layout that suits the cache."""
+    """A function from each node's feature to its rows' ranks, read as best suits the cache."""
     n, ranks = len(table.ranks), table.ranks
     row_stride, feature_stride = table.width, 1
     # By column, if the stage's larger nodes have two rows in each of a column's 64-byte lines.

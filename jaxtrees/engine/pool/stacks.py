@@ -30,7 +30,7 @@ class Nodes(NamedTuple):
 
 @jax.tree_util.register_static
 class Layout(tuple[tuple[int, int], ...]):
-    """The floor of each stage, and the place where its stack begins."""
+    """For each stage, the size that its nodes exceed, and the place where its stack begins."""
 
 
 class Stacks(NamedTuple):
@@ -42,7 +42,7 @@ class Stacks(NamedTuple):
 
     @classmethod
     def empty(cls, floors: tuple[int, ...], pool: int) -> Stacks:
-        """Open nodes never overlap, so a stack needs room for pool / (its smallest node)."""
+        """Stacks with no nodes. Nodes never overlap, so each needs room for pool / (floor + 1)."""
         *firsts, size = accumulate((pool // (floor + 1) + 1 for floor in floors), initial=0)
         layout = Layout(zip(floors, firsts, strict=True))
         items = jnp.zeros((size, len(Nodes._fields)), jnp.int32)
@@ -52,10 +52,10 @@ class Stacks(NamedTuple):
         """Add the wanted nodes, each to the stack of its size."""
         floors, firsts = zip(*self.layout, strict=True)
         stage = sum((nodes.size <= floor).astype(jnp.int32) for floor in floors)
-        mine = barrier(jnp.where(wanted, stage, -1))[None] == iota(len(floors))[:, None]
-        ends = self.heights[:, None] + running_count(mine)
+        goes_to = barrier(jnp.where(wanted, stage, -1))[None] == iota(len(floors))[:, None]
+        ends = self.heights[:, None] + running_count(goes_to)
         places = jnp.array(firsts, jnp.int32)[:, None] + ends - 1
-        place = jnp.where(mine, places, len(self.items)).min(0)
+        place = jnp.where(goes_to, places, len(self.items)).min(0)
         return self._replace(items=put(self.items, place, jnp.stack(nodes, 1)), heights=ends[:, -1])
 
     def peek(self, stage: int, n: int) -> Nodes:

@@ -36,7 +36,7 @@ Padded = tuple[Tree, Int[Array, "trees rows"]]
 
 @lru_cache(maxsize=128)
 def pooled_grower(options: Options, platform: str) -> Callable[[Job], Padded]:
-    """A function from a job to its trees."""
+    """A function from a job to its trees, which `vmap` turns into one larger job."""
 
     @jax.custom_batching.custom_vmap
     def run(job: Job) -> Padded:
@@ -62,7 +62,7 @@ def _fold(size: int, batched: Job, job: Job) -> Job:
         return jnp.broadcast_to(a, (size, trees, *a.shape[2:])).reshape(-1, *a.shape[2:])
 
     def stack(mapped: object, a: AnyArray) -> tuple[AnyArray, Array]:
-        """The sets end to end, and how far each tree's own has moved."""
+        """The mapped sets end to end, and how far that moves the start of each tree's set."""
         shift = jnp.repeat(iota(size), trees) * (a.shape[1] if mapped else 0)
         return (a.reshape(-1, *a.shape[2:]) if mapped else a), shift
 
@@ -109,7 +109,7 @@ def _grow_padded(job: Job, options: Options, platform: str) -> Padded:
 
 
 def _pad(forest: Forest, rows: int) -> Tree:
-    """A tree that was given no rows becomes one leaf that predicts NaN."""
+    """Give each tree `rows` slots. A tree with no rows becomes one leaf that predicts NaN."""
     slot = forest.bounds[:-1, None] + iota(rows)[None]
     slot = jnp.where(slot < forest.bounds[1:, None], slot, len(forest.slots.rows))
     fill = Tree(~0, 0, 0, False, 0, 0, 0)  # type: ignore[arg-type]

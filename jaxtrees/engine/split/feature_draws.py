@@ -47,10 +47,11 @@ def skip_constant(
     stuck: Bool[Array, " nodes"],
     min_leaf: Int[AnyArray, " nodes"],
 ) -> Int[Array, " nodes"]:
-    """Move each stuck node on to its next feature that varies enough to split it, or past the last.
+    """Each node's next turn. A stuck node skips the features that vary too little to split it.
 
-    One pass over whole rows does this. Trying features one by one would be slow on sparse data.
-    If only the leading features are read, a node stops at any other.
+    If all do, its turn is past the last. One pass over whole rows finds them, where trying features
+    one by one would be slow on sparse data. A flat table lets only its leading features be read so,
+    and no other is skipped.
     """
     n_tiles = row.shape[1]
     block = max(n_tiles // 32, 1)

@@ -17,7 +17,11 @@ from jaxtrees.engine.plan import row_bits
 
 
 class Groups(Protocol):
-    """Rows grouped into nodes: the tiles of a step, or the leaves of a finished pool."""
+    """Rows grouped into nodes: the tiles of a step, or the leaves of a finished pool.
+
+    `count` is each node's number of rows. `spread` gives each row its node's value, and `max` and
+    `sum` reduce over each node's rows.
+    """
 
     @property
     def count(self) -> Int[Array, " nodes"]: ...
@@ -28,7 +32,7 @@ class Groups(Protocol):
 
 @dataclass(frozen=True)
 class Segments:
-    """Rows in one flat array, each with the number of its group. A number past the last is none."""
+    """`Groups` of rows in one flat array. A row whose `group` is past the last is in none."""
 
     group: Int[Array, " rows"]
     count: Int[Array, " groups"]
@@ -44,9 +48,9 @@ class Segments:
 
 
 class Fixed(NamedTuple):
-    """Fixed-point numbers: a row's value is `digits` times its node's `unit`."""
+    """Fixed-point numbers: a row's value is its entry in `integers` times its node's `unit`."""
 
-    digits: Int[Array, "..."]
+    integers: Int[Array, "..."]
     unit: Float[Array, "... nodes"]
 
 
@@ -68,8 +72,8 @@ def to_fixed(groups: Groups, x: Shaped[Array, "..."], bits: int) -> Fixed:
         return Fixed(x.astype(dtype), jnp.ones(groups.count.shape))
     largest = groups.max(exponent_above(jnp.abs(x)))
     exponent = largest + jnp.broadcast_to(32 - lax.clz(groups.count) - bits, largest.shape)
-    digits = jnp.rint(x * groups.spread(power_of_two(-exponent)))
-    return Fixed(digits.astype(dtype), power_of_two(exponent))
+    integers = jnp.rint(x * groups.spread(power_of_two(-exponent)))
+    return Fixed(integers.astype(dtype), power_of_two(exponent))
 
 
 def scale_targets(groups: Groups, criterion: Criterion, y: Shaped[Array, "..."]) -> Scaled:
@@ -87,7 +91,7 @@ def scale_targets(groups: Groups, criterion: Criterion, y: Shaped[Array, "..."])
 
 
 def recentre(groups: Groups, y: Float[Array, "..."], real: Array) -> Float[Array, "..."]:
-    """Subtract each node's rough mean, so that beside an outlier float32 scores still differ."""
+    """Subtract each node's rough mean. Beside an outlier, float32 scores would otherwise tie."""
     total = groups.sum(jnp.where(real, y * 2.0**24, 0).astype(jnp.int64))
     return y - groups.spread(total / jnp.maximum(groups.count, 1) * 2.0**-24)
 

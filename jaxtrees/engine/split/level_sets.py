@@ -27,6 +27,7 @@ class Masks(NamedTuple):
         assert slots.listed is not None
         sums = np.append(np.uint64(0), np.cumsum(np.uint64(1) << levels.astype(np.uint64)))
         start, stop = sums.take(slots.listed.T - first, mode="clip")
+        # A split lists each level once, so the sum of its levels' bits is their union.
         listed = stop - start
         return cls(np.where(slots.missing_left | (listed == 0), listed, ~listed))
 
@@ -39,7 +40,7 @@ class Masks(NamedTuple):
 
 
 class Lists(NamedTuple):
-    """`Forest.levels` from place `first` on."""
+    """The levels that splits list: `Forest.levels` from place `first` on, for a binary search."""
 
     levels: Int[AnyArray, " listed"]
     first: Int[Array, ""] | np.int32

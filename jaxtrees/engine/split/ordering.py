@@ -36,10 +36,12 @@ _CLASS_ORDERS = 8
 
 
 class SortKeys(NamedTuple):
+    """One way to order each node's rows by a feature."""
+
     key: Rows
     #: How many orders of this feature the node should try.
     orders: Int[Array, " nodes"]
-    #: The share of the gain that counts against other features'.
+    #: The share of this feature's gain that counts when features are compared.
     trust: Float[Array, " nodes"]
 
 
@@ -85,14 +87,18 @@ class Ordering:
         """0 or 1, by a threshold drawn evenly between the node's least and greatest value."""
         tiles = self.tiles
         if self.options.traits.category_levels:
-            lot = mix(tiles.spread(mix(seed.astype(jnp.uint32), feature)), rank).astype(value.dtype)
-            value = jnp.where(tiles.spread(self._is_category(feature)), lot, value)
+            # A category's levels get random values, so that the threshold picks a random set.
+            shuffled = mix(tiles.spread(mix(seed.astype(jnp.uint32), feature)), rank).astype(
+                value.dtype
+            )
+            value = jnp.where(tiles.spread(self._is_category(feature)), shuffled, value)
         low, high = _extremes(tiles, value, self.known(rank))
         threshold = between(low, high, fraction(seed, feature))
         key = (to_ordinal(value) > tiles.spread(to_ordinal(threshold))).astype(jnp.int32)
         return self._with_missing(barrier(key), rank, order)
 
     def known(self, rank: Rows) -> Bool[Array, "width tiles"]:
+        """Which rows have a value, rather than a missing one."""
         return rank != self.blank if self.options.traits.missing else jnp.ones(rank.shape, bool)
 
     def _is_category(self, feature: Int[Array, " nodes"]) -> Bool[Array, " nodes"]:
@@ -100,6 +106,7 @@ class Ordering:
         return take(jnp.asarray(mask), feature)
 
     def _with_missing(self, key: Rows, rank: Rows, order: Int[Array, " nodes"]) -> SortKeys:
+        """Put missing values last in order 0, and first in order 1, if a node has any."""
         orders, trust = jnp.ones_like(order), jnp.ones(order.shape)
         if not self.options.traits.missing:
             return SortKeys(key, orders, trust)
@@ -109,10 +116,12 @@ class Ordering:
         return SortKeys(key, orders + self.tiles.max((~known).astype(jnp.int32)), trust)
 
     def _by_mean(self, level: Rows, order: Int[Array, " nodes"]) -> SortKeys:
+        """Order a category's levels by their mean target, or by their share of one class."""
         tiles, classes = self.tiles, self.options.n_classes or 0
-        real = jnp.int32(classes) if self.extent is None else self.extent.classes
-        orders = jnp.where(real <= 2, 1, jnp.minimum(real, _CLASS_ORDERS))
-        # The heaviest row weighs this much. Up to 2,048 rows, their sum then fits 32 bits.
+        real_classes = jnp.int32(classes) if self.extent is None else self.extent.classes
+        orders = jnp.where(real_classes <= 2, 1, jnp.minimum(real_classes, _CLASS_ORDERS))
+        # Weights are summed as integers, and the heaviest row's is `one`. In a node of up to 2,048
+        # rows, their sum then fits 32 bits.
         one = jnp.float64(2**32) if tiles.stage.precise else jnp.float32(2**19)
         if not classes:
             target = _to_unit_range(tiles, self.y).astype(one.dtype)
@@ -129,7 +138,7 @@ class Ordering:
         weight = jnp.ceil(weight / heaviest * one).astype(one.dtype)
         weight = barrier(jnp.where(tiles.real, weight, 0))
         level = jnp.minimum(level, self.options.traits.category_levels - 1)
-        sums = self._level_sums(level, _whole(weight, weight * target)).astype(one.dtype)
+        sums = self._level_sums(level, _to_integers(weight, weight * target)).astype(one.dtype)
         level_weight = jnp.maximum(sums[0], 1)
         mean = barrier(sums[1] / level_weight)
         # Equal means still get different keys, or XOR could not be split.
@@ -172,20 +181,22 @@ def _trust(
 
     A column of names splits any training rows perfectly, and would otherwise always win.
     """
-    total, summed = tiles.sum(_whole(weight, weight * target))
+    total, summed = tiles.sum(_to_integers(weight, weight * target))
     centre = tiles.spread((summed / jnp.maximum(total, 1)).astype(one.dtype))
     terms = weight * (target - centre) ** 2, weight * (mean - centre) ** 2, weight * share
-    sums = tiles.sum(_whole(*terms, one * share))
+    sums = tiles.sum(_to_integers(*terms, one * share))
     overall, between_levels, by_chance, levels = sums.astype(float)
     by_chance = by_chance / jnp.maximum(total, 1) * overall
     return share_beyond_chance(jnp.rint(levels / one), by_chance, between_levels)
 
 
-def _whole(*terms: Float[Array, "width tiles"]) -> Int[Array, "terms width tiles"]:
+def _to_integers(*terms: Float[Array, "width tiles"]) -> Int[Array, "terms width tiles"]:
+    """Round and stack terms, so that their sums do not depend on the order of adding."""
     return barrier(jnp.stack([barrier(jnp.rint(t).astype(f"i{t.dtype.itemsize}")) for t in terms]))
 
 
 def _extremes(tiles: Tiles, x: Array, counted: Array | bool = True) -> tuple[Array, Array]:
+    """The least and the greatest value among each node's `counted` rows."""
     ordinal = to_ordinal(x)
     lowest = jnp.iinfo(ordinal.dtype).min + 1
     low, high = (tiles.max(jnp.where(counted, o, lowest)) for o in (-ordinal, ordinal))
@@ -193,6 +204,7 @@ def _extremes(tiles: Tiles, x: Array, counted: Array | bool = True) -> tuple[Arr
 
 
 def _to_unit_range(tiles: Tiles, x: Float[Array, "width tiles"]) -> Float[Array, "width tiles"]:
+    """Map each node's values onto 0 to 1. Halving first keeps a huge range finite."""
     low, high = _extremes(tiles, x)
     span = jnp.where(high > low, high / 2 - low / 2, 1)
     return jnp.clip((x / 2 - tiles.spread(low / 2)) / tiles.spread(span), 0, 1)

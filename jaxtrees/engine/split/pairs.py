@@ -10,10 +10,10 @@ from jaxtrees.engine.split.scoring import Side
 Rows = Int[Array, "width nodes"]
 
 
-def sums(digits: Int[Array, "planes width nodes"], key: Rows) -> Int[Array, "planes width nodes"]:
+def sums(words: Int[Array, "planes width nodes"], key: Rows) -> Int[Array, "planes width nodes"]:
     """For each row, the sums over the rows whose key is at most its own."""
     below = key[:, None] <= key[None]
-    return barrier(jnp.where(below[None], digits[:, :, None], 0).sum(1, dtype=digits.dtype))
+    return barrier(jnp.where(below[None], words[:, :, None], 0).sum(1, dtype=words.dtype))
 
 
 def count_up_to(key: Rows, real: Bool[Array, "width nodes"]) -> Rows:
@@ -24,28 +24,31 @@ def count_up_to(key: Rows, real: Bool[Array, "width nodes"]) -> Rows:
 def sides_by_class(row_stats: RowStats, key: Rows) -> tuple[Side, Side]:
     """Score both sides in the same time for any number of classes. Weights must be counts.
 
-    A row that joins a side changes only its own class's term there. Those changes are integers, so
-    over a side they add up to exactly the sum of its terms.
+    The score needs a sum with one term per class (`criteria.Terms`). A row that joins a side
+    changes only its own class's term there. Those changes are integers, so over a side they add up
+    to exactly that sum.
     """
-    (word,), (y,), scorer = row_stats.digits, row_stats.plane, row_stats.scorer
+    (word,), (y,), scorer = row_stats.words, row_stats.plane, row_stats.scorer
     assert scorer.criterion.terms is not None
     term, score = scorer.criterion.terms
     weight, lane = barrier(scorer.unpack(word)[0]), iota(len(key))[:, None]
 
     def up_to(order: Rows) -> Rows:
+        """For each row, the weight of the rows that are not after it in this order."""
         return sums(weight[None], barrier(order))[0]
 
-    # In order of class, then key, then lane. `before` and `after` weigh a row's own class only.
+    # Order the rows by class, then key, then position. `before` and `after` are then the weight of
+    # a row's own class that comes before it and after it.
     through = up_to(y << 11 | count_up_to(key, word > 0) << 5 | lane)
     before = through - weight - (weight.sum(0, keepdims=True, dtype=jnp.int32) - up_to(-y))
     after = up_to(y) - through
-    digits = barrier(jnp.stack([word, *(term(n + weight) - term(n) for n in (before, after))]))
+    words = barrier(jnp.stack([word, *(term(n + weight) - term(n) for n in (before, after))]))
 
     def side(word: Rows, terms: Rows) -> Side:
         weight, rows = scorer.unpack(word)
         excess, weight = (term(weight) - terms).astype(scorer.dtype), weight.astype(scorer.dtype)
         return Side(score(excess, weight), rows, weight)
 
-    left = sums(digits, key)
-    right = barrier(digits.sum(1, keepdims=True, dtype=jnp.int32)) - left
+    left = sums(words, key)
+    right = barrier(words.sum(1, keepdims=True, dtype=jnp.int32)) - left
     return side(left[0], left[1]), side(right[0], right[2])

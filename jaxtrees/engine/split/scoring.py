@@ -32,15 +32,17 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Scorer:
-    """Reads integer sums `[planes, candidates, nodes]`.
+    """Reads and scores integer sums `[planes, candidates, nodes]`.
 
-    The first planes hold each class's weight, with the row count in the low `count_bits`. If the
-    criterion has its own statistics, they follow a single such plane.
+    A plane is one of the quantities that are summed. The first planes hold each class's weight,
+    with the row count in the low `count_bits`. If the criterion has its own statistics, they follow
+    a single such plane.
     """
 
     criterion: Criterion
     dtype: DTypeLike
     count_bits: int
+    #: What 1 in an integer sum stands for. Without statistics, `statistic_unit` is None.
     weight_unit: Float[Array, "1 nodes"]
     statistic_unit: Float[Array, "statistics 1 nodes"] | None
     #: Weight that the criterion sees in addition, as boosting's λ.
@@ -81,8 +83,11 @@ class Scorer:
         )
 
 
-def counted(weight: Int[Array, "*rows"], real: Bool[Array, "*rows"], count_bits: int) -> Array:
-    """Weights with a count of 1 below them. None rounds to 0, so no side divides by zero."""
+def with_count(weight: Int[Array, "*rows"], real: Bool[Array, "*rows"], count_bits: int) -> Array:
+    """Pack each weight with a count of 1 in the low bits, so that one sum gives both totals.
+
+    No real row's weight rounds to 0, so no side of a split divides by zero.
+    """
     return jnp.where(real, jnp.maximum(weight, 1) << count_bits | 1, 0)
 
 
@@ -92,10 +97,11 @@ def merits(
     tie_bits: int,
     place: Int[Array, "#candidates #nodes"] | None,
 ) -> Int[Array, "candidates nodes"]:
-    """Each candidate's score and place as one integer, or the least integer if it is not valid.
+    """Each candidate's merit: its score and place packed in one integer. Larger is better.
 
     The place, by default the rows on the left, displaces the score's last bits. Scores that differ
-    by rounding then tie, and ties go to the lowest threshold.
+    by rounding then tie, and ties go to the lowest threshold. A candidate that is not valid gets
+    the least integer.
     """
     (a, rows_a, weight_a), (b, rows_b, weight_b) = sides
     # Checking each side also rounds it before the sum. A fused multiply-add would round only one,
@@ -114,7 +120,7 @@ def _worst_if_nan(score: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
 
 
 def unpack(merit: Int[Array, "*shape"], tie_bits: int) -> tuple[Int[Array, "*shape"], Array]:
-    """The rounded score's ordinal, and the place."""
+    """Split a merit into the rounded score, as `to_ordinal` gives it, and the place."""
     return merit >> tie_bits << tie_bits, (~merit & ((1 << tie_bits) - 1)).astype(jnp.int32)
 
 

@@ -24,13 +24,15 @@ from jaxtrees.engine.tiles import Tiles
 class Cut(NamedTuple):
     """Each node's best threshold."""
 
-    #: The ordinal of its rounded score, or the least integer if no threshold is valid.
+    #: Its rounded score as `to_ordinal` gives it, or the least integer if no threshold is valid.
     merit: Int[Array, " nodes"]
     #: The last `key` on the left; in a node of one tile, the number of rows on the left.
     place: Int[Array, " nodes"]
+    #: The key of each row, in the order that was cut.
     key: Rows
 
     def goes_left(self, tiles: Tiles) -> Bool[Array, "width tiles"]:
+        """Which rows the cut sends left."""
         key = self.key
         if tiles.stage.single_tile:
             key = pairs.count_up_to(key, tiles.real)
@@ -39,16 +41,18 @@ class Cut(NamedTuple):
 
 @dataclass(frozen=True)
 class Thresholds:
-    """The search of one step, ready for any key."""
+    """The search for thresholds among the rows of one step, in whatever order they are put."""
 
     tiles: Tiles
     row_stats: RowStats
     total: Int[Array, "planes nodes"]
+    #: What each side of a split must hold.
     least: MinLeaf
-    #: Whether keys may be `FIRST` or `LAST`.
+    #: Whether keys may be `FIRST` or `LAST`, which stand for missing values.
     missing: bool
 
     def best(self, key: Rows) -> Cut:
+        """Each node's best cut of its rows in the order of `key`, by the stage's search."""
         stage = self.tiles.stage
         if stage.search is Search.SORT:
             return self._by_sorting(key)
@@ -61,17 +65,18 @@ class Thresholds:
             sides = pairs.sides_by_class(self.row_stats, key)
         else:
             by_pairs = stage.search is Search.PAIRS
-            left = pairs.sums(self.row_stats.digits, key) if by_pairs else self._by_histogram(key)
+            left = pairs.sums(self.row_stats.words, key) if by_pairs else self._by_histogram(key)
             sides = self.row_stats.scorer.sides(left, self.total[:, None])
         least = jax.tree.map(lambda a: a[None], self.least)
         place = None if stage.single_tile else iota(stage.bins)[:, None]
         return Cut(*unpack(merits(sides, least, stage.tie_bits, place).max(0), stage.tie_bits), key)
 
     def _by_histogram(self, bin_: Rows) -> Int[Array, "planes bins nodes"]:
+        """The sums over the rows at or below each bin."""
         row_stats, stage = self.row_stats, self.tiles.stage
         shape = (row_stats.planes, stage.bins, stage.nodes)
         cell = (row_stats.plane * shape[1] + bin_[None]) * shape[2] + self.tiles.owner[None, None]
-        flat = add_at(jnp.zeros(math.prod(shape), row_stats.digits.dtype), cell, row_stats.digits)
+        flat = add_at(jnp.zeros(math.prod(shape), row_stats.words.dtype), cell, row_stats.words)
         return prefix_sum(flat.reshape(shape), axis=1)
 
     def _bin(self, key: Rows) -> Rows:
@@ -106,20 +111,20 @@ class Thresholds:
     def _exact_if_small(self, key: Rows, bin_: Rows) -> Rows:
         """A small node in a stage of larger ones still gets a bin for each of its keys."""
         tiles = self.tiles
-        own = barrier(pairs.count_up_to(key, tiles.real) - 1)
-        own = jnp.where(tiles.real, own, take(own[0], tiles.first)[None])
-        return jnp.where(tiles.spread(tiles.count) <= SMALL, own, bin_)
+        exact = barrier(pairs.count_up_to(key, tiles.real) - 1)
+        exact = jnp.where(tiles.real, exact, take(exact[0], tiles.first)[None])
+        return jnp.where(tiles.spread(tiles.count) <= SMALL, exact, bin_)
 
     def _by_sorting(self, key: Rows) -> Cut:
         """Sort by node and key. A node keeps its tiles, so sums run along them with a carry."""
-        tiles, digits = self.tiles, self.row_stats.digits
+        tiles, words = self.tiles, self.row_stats.words
         lane_bits = (key.size - 1).bit_length()
         # One packed word sorts ten times as fast as keys with a payload.
         word = (tiles.owner[None].astype(jnp.int64) << 31 | (key - FIRST)) << lane_bits
         word = jnp.sort(barrier(word).ravel() | iota(key.size), stable=False)
         word, following = (barrier(w.reshape(-1, len(key)).T) for w in (word, jnp.roll(word, -1)))
         lane = barrier((word & ((1 << lane_bits) - 1)).astype(jnp.int32))
-        within = prefix_sum(barrier(jnp.stack([take(d.ravel(), lane) for d in digits])), 1)
+        within = prefix_sum(barrier(jnp.stack([take(d.ravel(), lane) for d in words])), 1)
         earlier = prefix_sum(within[:, -1], 1) - within[:, -1]
         left = within + barrier(earlier - take(earlier.T, tiles.first).T)[:, None]
 
