@@ -48,24 +48,14 @@ class Tree(NamedTuple):
     ([1, 1, 1, 1], [0, 1, 1, 0])
     """
 
-    #: The left and right child of each split.
     children: Int[AnyArray, "*trees slots 2"]
     feature: Int[AnyArray, "*trees slots"]
-    #: A row goes left when its feature is at most this.
     threshold: Float[AnyArray, "*trees slots"]
-    #: The side for a missing value, and for a level that is not listed.
     missing_left: Bool[AnyArray, "*trees slots"]
-    #: What each leaf predicts: class probabilities, or in regression a number, with no class axis.
     value: Float[AnyArray, "*trees slots classes"] | Float[AnyArray, "*trees slots"]
-    #: The summed weight of each leaf's training rows, repeats included.
     weight: Float[AnyArray, "*trees slots"]
-    #: The number of distinct training rows in each leaf.
     rows: Int[AnyArray, "*trees slots"]
-    #: Where a split's levels start and stop in `Forest.levels`. If it lists any, they go to the
-    #: other side than missing values do, and the threshold is unused. None without categories.
     listed: Int[AnyArray, "*trees slots 2"] | None = None
-    #: The standard deviation of each leaf's targets, which is the root of its impurity: float32
-    #: could not hold the square of every target. Only estimators of squared error keep it.
     spread: Float[AnyArray, "*trees slots"] | None = None
 
 
