@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["is_pandas", "mpl", "mpl_figure", "pd"]
+__all__ = ["as_pandas", "is_pandas", "mpl", "mpl_figure", "pd"]
 
 
 class _Deferred:
@@ -35,3 +35,9 @@ else:
 def is_pandas(value: object, kind: str = "DataFrame") -> bool:
     """Whether a value is of a class of pandas, which it cannot be before pandas is imported."""
     return "pandas" in sys.modules and isinstance(value, getattr(pd, kind))
+
+
+def as_pandas(value: Any) -> Any:
+    """A table or a column of Polars or Arrow as one of pandas. Anything else stays as it is."""
+    # On the type, since pandas would look for a column of that name.
+    return value.to_pandas() if hasattr(type(value), "to_pandas") else value

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 #: An array on the host or on a device. With jaxtyping it takes a shape: `Float[AnyArray, "n d"]`.
 AnyArray = np.ndarray | jax.Array
 #: A table `[rows, features]`, whose columns may hold numbers, text, dates and blanks.
+#: Tables and columns of Polars and Arrow are taken too.
 type TableLike = ArrayLike | pd.DataFrame | sparse.sparray | sparse.spmatrix
 #: One label, target or weight per row.
 type VectorLike = ArrayLike | pd.Series | Sequence[Hashable]

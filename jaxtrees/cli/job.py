@@ -4,7 +4,7 @@ import inspect
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -12,16 +12,16 @@ from typing import Any
 import jax
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
-from sklearn.base import is_classifier
 
 from jaxtrees.base.arguments import as_int
 from jaxtrees.base.files import checksum
 from jaxtrees.cli.provenance import code_hash, versions
 from jaxtrees.datasets import Bundled, Data, File, Generated, Public
 from jaxtrees.datasets.generators import PROBLEMS
+from jaxtrees.datasets.notation import Notation
 from jaxtrees.datasets.public import PUBLIC
+from jaxtrees.datasets.summary import Summary
 from jaxtrees.datasets.tables import BUNDLED
-from jaxtrees.datasets.values import Notation
 from jaxtrees.evaluation.checks import check_keys
 from jaxtrees.evaluation.models import DEFAULT
 from jaxtrees.studies import STUDIES, Model, PredictStudy, Study
@@ -59,13 +59,12 @@ class Job:
         text = json.dumps([self.config, self.provenance], sort_keys=True)
         return checksum(text.encode())[:20]
 
-    def columns(self) -> list[dict[str, Any]]:
-        """How each column of a user's file was read."""
-        if not isinstance(self.data, File):
-            return []
-        if not isinstance(self.study, PredictStudy):
-            return self.data.summary()
-        return self.data.summary(self.study.read(self.data), is_classifier(self.study.estimator))
+    @cached_property
+    def summary(self) -> Summary:
+        """How a user's file was read. It is empty for other data."""
+        if isinstance(self.study, PredictStudy):
+            return self.study.rows_of(self.data).summary()
+        return self.data.summary if isinstance(self.data, File) else Summary("", [], [])
 
     def inputs(self) -> list[Path]:
         """The files that the job reads."""
@@ -158,7 +157,7 @@ def _with_notation(data: dict[str, Any], study: Study) -> dict[str, Any]:
     usual = {key: value for key, value in Notation().notation.items() if data.get(key) == DEFAULT}
     data = data | usual
     if usual and isinstance(study, PredictStudy):
-        return data | study.notation_for(_typed("data", json.dumps(data)), list(usual))
+        return data | study.rows_of(_typed("data", json.dumps(data))).notation(list(usual))
     return data
 
 

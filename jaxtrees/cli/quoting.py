@@ -11,6 +11,7 @@ _PATHS = ("out", "data.path", "data.folder", "study.saved")
 #: The other keys whose values are text, however much they look like numbers.
 _NAMES = (
     *("data.target", "data.drop", "data.categorical", "data.sheet", "data.blanks"),
+    *("data.id", "data.columns"),
     *("data.decimal", "data.thousands", "data.date_format"),
     *("study.groups", "study.time", "study.positive"),
 )

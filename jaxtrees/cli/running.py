@@ -19,10 +19,14 @@ from jaxtrees.base.kernels import COMPILING
 from jaxtrees.cli.catalogue import EXPERIMENTS
 from jaxtrees.cli.job import Job, forget_inputs
 from jaxtrees.datasets import File
+from jaxtrees.datasets.summary import Summary
 from jaxtrees.report.folder import Run
 from jaxtrees.report.ledger import put
 from jaxtrees.report.overview import print_table
 from jaxtrees.report.records import FAILURE, read_record, record_path, write_record
+
+#: The terminal shows so many of a file's columns.
+_MOST_COLUMNS = 60
 
 
 @contextmanager
@@ -48,8 +52,7 @@ def admit(
     run = Run(out, [job.id for job in jobs], shlex.join(["jaxtrees", *arguments]))
     files = {id(job.data): (job.data, job) for job in jobs if isinstance(job.data, File)}
     for file, job in files.values():
-        title = f"How {file.path} was read: {len(file.raw):,} rows"
-        print_table(Console(stderr=True), title, pd.DataFrame(job.columns()).set_index("column"))
+        _print_summary(file.path, job.summary)
     with run.claim([path for job in jobs for path in job.inputs()]) as earlier:
         if earlier:
             _say(f"Moved the results of another config, data or code to {earlier}")
@@ -58,6 +61,19 @@ def admit(
         elif len(jobs) > 1:
             _say(f"{len(jobs)} jobs. To resume them if they stop, {_again(out)}")
         yield run, jobs
+
+
+def _print_summary(path: str, summary: Summary) -> None:
+    """Of a wide table, the columns that are not plain numbers are the ones to check."""
+    table, notes = pd.DataFrame(summary.columns), list(summary.notes)
+    telling = (table["read as"] == "number").argsort(kind="stable")[:_MOST_COLUMNS]
+    if len(table) > _MOST_COLUMNS:
+        others = table.drop(telling)["read as"].value_counts().items()
+        notes.append(f"The other columns: {', '.join(f'{n:,} as {kind}' for kind, n in others)}.")
+    shown = table.loc[sorted(telling)].set_index("column")
+    print_table(Console(stderr=True), f"How {path} was read: {summary.rows}", shown)
+    for note in notes:
+        _say(note)
 
 
 def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
@@ -78,12 +94,13 @@ def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
                 job.seed,
                 lambda done, of: bar.update(task, completed=done, total=of),
             )
-        kind, columns_read = job.device().device_kind, job.columns()
+        kind, summary = job.device().device_kind, job.summary
     except Exception as error:
         _record_failure(record_path(out, job.id, FAILURE), title, error)
         return
     record = {"config": job.config, "seed": job.seed, **job.provenance, "device": kind}
-    record |= {"columns": columns_read, "rows": rows, "estimates": rows.estimates}
+    record |= {"columns": summary.columns, "notes": summary.notes}
+    record |= {"rows": rows, "estimates": rows.estimates}
     try:
         write_record(out, job.id, record, rows.files)
     except (TypeError, ValueError) as error:

@@ -1,108 +1,31 @@
 """Learn what each column of a table holds, and encode any table with those columns alike."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy import sparse
 from sklearn.utils import check_array
 
-from jaxtrees.base.deferred import is_pandas, pd
+from jaxtrees.base.deferred import as_pandas, is_pandas, pd
 from jaxtrees.base.types import ColumnChoice, TableLike
-from jaxtrees.columns.matching import places_among
-from jaxtrees.columns.numerals import FEW_LEVELS, is_plain, stray_cell
+from jaxtrees.columns.column import Column
+from jaxtrees.columns.numerals import is_plain
+from jaxtrees.columns.times import Order
 
-Kind = Literal["number", "date", "duration", "category"]
 Matrix = Float[np.ndarray, "rows features"]
 #: What `as_table` returns.
 type Table = pd.DataFrame | np.ndarray
 
-#: A category's levels are coded from 1, in sorted order. These are the codes of a missing cell,
-#: and of a level that training did not have.
-MISSING_LEVEL, NEW_LEVEL = 0, -1
-MAX_LEVELS = 2**16 - 2
 #: A sparse matrix is made dense, up to this many cells.
 MAX_SPARSE_CELLS = 2**30
-
-#: A column's kind by the result of pandas' `infer_dtype`. Any other result makes a category.
-_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(["floating", "integer", "mixed-integer-float", "decimal", "empty"], "number"),
-    **dict.fromkeys(["datetime64", "datetime", "date", "period"], "date"),
-    **dict.fromkeys(["timedelta64", "timedelta"], "duration"),
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    """One column of a training table, and how its cells are encoded.
-
-    Numbers stay as they are, dates and durations become microseconds, and levels get codes.
-    """
-
-    name: str
-    kind: Kind = "number"
-    levels: tuple[Hashable, ...] = ()
-    #: Whether dates have a time zone. They are then compared in UTC.
-    zoned: bool = False
-
-    @classmethod
-    def learn(
-        cls, name: str, cells: pd.Series, as_category: bool, parameter: str = "categorical_features"
-    ) -> Column:
-        """Infer the kind and levels. Errors name `parameter` as the way to declare a category."""
-        kind = _KINDS.get(pd.api.types.infer_dtype(cells), "category")
-        if kind != "category" and not as_category:
-            return cls(name, kind, zoned=kind == "date" and _dates(name, cells).dt.tz is not None)
-        try:
-            levels = pd.Series(cells.dropna().unique()).astype(object)
-        except TypeError as error:
-            raise TypeError(
-                f"Column {name!r}: a cell of the X argument must be a string, a date or a number "
-                f"({error})."
-            ) from error
-        if len(levels) > MAX_LEVELS:
-            raise ValueError(
-                f"Column {name!r} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. "
-                "If it identifies rows, drop it."
-            )
-        declared = as_category or isinstance(cells.dtype, pd.CategoricalDtype)
-        if not declared and len(levels) > FEW_LEVELS:
-            _refuse_stray_cell(name, cells, parameter)
-        values = [level.item() if isinstance(level, np.generic) else level for level in levels]
-        return cls(name, "category", tuple(sorted(values, key=_level_order)))
-
-    def encode(self, cells: pd.Series) -> Float[np.ndarray, " rows"]:
-        """Missing cells become NaN, or `MISSING_LEVEL` in a category."""
-        if self.kind == "category":
-            return self._codes(cells)
-        if isinstance(cells.dtype, pd.CategoricalDtype):
-            cells = cells.astype(object)
-        found = pd.api.types.infer_dtype(cells)
-        if cells.isna().all():
-            return np.full(len(cells), np.nan)
-        if _KINDS.get(found, "number" if found == "boolean" else None) != self.kind:
-            raise ValueError(
-                f"Column {self.name!r} held {self.kind}s in training, not {found} values."
-            )
-        if self.kind == "number":
-            return _floats(self.name, cells)
-        if self.kind == "duration":
-            times = pd.to_timedelta(cells).to_numpy("m8[us]")
-        else:
-            dates = _dates(self.name, cells)
-            if (dates.dt.tz is not None) != self.zoned:
-                had = "a" if self.zoned else "no"
-                raise ValueError(f"Column {self.name!r} had {had} time zone in training.")
-            times = (dates.dt.tz_convert(None) if self.zoned else dates).to_numpy("M8[us]")
-        return np.where(np.isnat(times), np.nan, times.view(np.int64))
-
-    def _codes(self, cells: pd.Series) -> Float[np.ndarray, " rows"]:
-        codes, seen = pd.factorize(cells)
-        place = places_among(self.name, seen, self.levels)
-        return np.append(np.where(place < 0, NEW_LEVEL, place + 1.0), MISSING_LEVEL)[codes]
+#: The types of array that the trees read as they are.
+_FLOATS = (np.float32, np.float64)
+#: About how many cells are copied at a time.
+_BLOCK = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,12 +50,10 @@ class Schema:
         """
         table = as_table(X)
         picked, schema = _pick(categorical, _labels(table), parameter), cls.of_names(table)
-        if is_pandas(table) or picked.any():
-            cells = (cells for _, cells in pd.DataFrame(table, copy=False).items())
-            learn = partial(Column.learn, parameter=parameter)
-            schema = replace(
-                schema, columns=tuple(map(learn, schema.names, cells, picked, strict=True))
-            )
+        columns = list(schema.columns)
+        for j in np.flatnonzero(picked | ~_plain_numbers(table)).tolist():
+            columns[j] = Column.learn(columns[j].name, _cells(table, j), picked[j], parameter)
+        schema = replace(schema, columns=tuple(columns))
         return schema, schema.encode(table)
 
     @classmethod
@@ -141,9 +62,16 @@ class Schema:
         names = (label if isinstance(label, str) else f"x{label}" for label in _labels(table))
         return cls(tuple(map(Column, names)), from_frame)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    def with_date_orders(self, orders: Mapping[str, Order]) -> Schema:
+        """For dates that were read from text before they came here, by their columns' names."""
+        columns = (
+            replace(c, order=orders[c.name]) if c.name in orders else c for c in self.columns
+        )
+        return replace(self, columns=tuple(columns))
 
     def check_names(self, X: TableLike) -> None:
         """Refuse a DataFrame with other columns than in training, or in another order.
@@ -153,6 +81,8 @@ class Schema:
         if not is_pandas(X) or len(labels := _labels(X)) != len(self.columns):
             return
         names = self.names
+        if names == labels:
+            return
         for name, label in zip(names, labels, strict=True):
             if name in (str(label), f"x{label}"):
                 continue
@@ -167,7 +97,7 @@ class Schema:
                 f"order. X has the column {label!r} where the model has {name!r}."
             )
 
-    @property
+    @cached_property
     def levels(self) -> Int[np.ndarray, " features"]:
         """How many codes each column can take in training; 0 unless it is a category."""
         return np.array([len(c.levels) + 1 if c.kind == "category" else 0 for c in self.columns])
@@ -177,20 +107,39 @@ class Schema:
         table = as_table(X)
         if table.shape[1] != len(self.columns):
             raise ValueError(f"X has {table.shape[1]} features, not {len(self.columns)}.")
-        plain = isinstance(table, np.ndarray) and all(c.kind == "number" for c in self.columns)
-        if plain and table.dtype in (np.float32, np.float64):
+        if isinstance(table, np.ndarray) and table.dtype in _FLOATS and self._are_numbers.all():
             matrix = table
-        elif plain and table.dtype.kind in "biu" and -(2**53) < table.min() <= table.max() < 2**53:
-            matrix = table.astype(float)
         else:
-            matrix = np.empty(table.shape, order="F")
-            for j, (_, cells) in enumerate(pd.DataFrame(table, copy=False).items()):
-                matrix[:, j] = self.columns[j].encode(cells)
+            matrix = self._converted(table)
         infinite = np.isinf(matrix)
         if infinite.any():
             row, j = divmod(int(infinite.argmax()), matrix.shape[1])
             raise ValueError(f"Column {self.columns[j].name!r} holds infinity, at position {row}.")
         return matrix
+
+    def _converted(self, table: Table) -> Matrix:
+        """Plain numbers are converted all at once, and any other column by itself."""
+        plain = self._are_numbers & _plain_numbers(table)
+        if plain.all():
+            matrix = np.asarray(table, float)
+        else:
+            matrix = np.empty(table.shape, order="F")
+            places = np.flatnonzero(plain)
+            for some in np.array_split(places, len(places) * len(table) // _BLOCK + 1):
+                matrix[:, some] = table.take(some, axis=1)
+        # Whole numbers from 2^53 on may have been rounded, which `Column.encode` looks into.
+        rounded = _is_kind(table, "iu") & plain
+        if rounded.any():
+            rounded &= np.fmax(np.fmax.reduce(matrix), -np.fmin.reduce(matrix)) >= 2**53
+        for j in np.flatnonzero(~plain | rounded).tolist():
+            values = self.columns[j].encode(_cells(table, j))
+            if not plain[j]:
+                matrix[:, j] = values
+        return matrix
+
+    @cached_property
+    def _are_numbers(self) -> Bool[np.ndarray, " features"]:
+        return np.array([column.kind == "number" for column in self.columns], bool)
 
 
 def as_table(X: Any) -> Table:
@@ -203,9 +152,7 @@ def as_table(X: Any) -> Table:
                 f"Sparse X has the shape {X.shape}; the limit is {MAX_SPARSE_CELLS:,} cells."
             )
         X = X.toarray()
-    elif hasattr(X, "to_pandas"):
-        X = X.to_pandas()
-    if is_pandas(X):
+    if is_pandas(X := as_pandas(X)):
         if X.empty:
             raise ValueError(f"X is empty: it has {len(X)} rows and {X.shape[1]} columns.")
         return X
@@ -222,7 +169,23 @@ def as_table(X: Any) -> Table:
 
 
 def _labels(table: Any) -> list[Hashable]:
-    return list(table.columns if is_pandas(table) else range(table.shape[1]))
+    return table.columns.tolist() if is_pandas(table) else list(range(table.shape[1]))
+
+
+def _cells(table: Table, column: int) -> pd.Series:
+    return pd.Series(table[:, column]) if isinstance(table, np.ndarray) else table.iloc[:, column]
+
+
+def _is_kind(table: Table, kinds: str) -> Bool[np.ndarray, " features"]:
+    """Which columns have a NumPy dtype of one of these kinds."""
+    if isinstance(table, np.ndarray):
+        return np.full(table.shape[1], table.dtype.kind in kinds)
+    return np.array([isinstance(t, np.dtype) and t.kind in kinds for t in table.dtypes.tolist()])
+
+
+def _plain_numbers(table: Table) -> Bool[np.ndarray, " features"]:
+    """Booleans are numbers in an array, and a category in a DataFrame."""
+    return _is_kind(table, "biuf" if isinstance(table, np.ndarray) else "iuf")
 
 
 def _numbers_if_all_are(text: pd.Series) -> pd.Series:
@@ -247,35 +210,3 @@ def _pick(
             raise ValueError(f"{parameter} names {pick!r}, which is no column of X.")
         mask[names.index(pick) if isinstance(pick, str) else int(pick)] = True
     return mask
-
-
-def _level_order(level: object) -> tuple[int, float | str]:
-    """A sort key that puts numbers first, and orders all other levels by their text."""
-    return (0, level) if isinstance(level, int | float) else (1, str(level))
-
-
-def _floats(name: str, cells: pd.Series) -> Float[np.ndarray, " rows"]:
-    values = cells.mask(cells.isna()).astype(float) if cells.dtype == object else cells
-    values = values.to_numpy(np.float64, na_value=np.nan)
-    whole = cells.dtype.kind in "iuO" and (np.abs(values) >= 2**53).any()
-    if whole and cells.nunique() > pd.Series(values).nunique():
-        raise ValueError(f"Column {name!r} holds numbers that float64 cannot tell apart.")
-    return values
-
-
-def _dates(name: str, cells: pd.Series) -> pd.Series:
-    if isinstance(cells.dtype, pd.PeriodDtype):
-        return cells.dt.start_time
-    try:
-        return pd.to_datetime(cells)
-    except ValueError as error:
-        raise ValueError(f"Column {name!r}: {error}") from error
-
-
-def _refuse_stray_cell(name: str, cells: pd.Series, parameter: str) -> None:
-    row = stray_cell(cells.astype("string[pyarrow]").reset_index(drop=True).str.strip())
-    if row is not None:
-        raise ValueError(
-            f"Column {name!r} looks numeric, but row {cells.index[row]} holds {cells.iloc[row]!r}. "
-            f"Convert it to numbers, or, if these are levels, name it in {parameter}."
-        )

@@ -1,8 +1,9 @@
 """Data for studies: generators with a known true function, named tables, and users' files."""
 
+from jaxtrees.datasets.files import File
 from jaxtrees.datasets.generators import Generated
 from jaxtrees.datasets.public import Public
-from jaxtrees.datasets.tables import Bundled, File, Labelled
+from jaxtrees.datasets.tables import Bundled, Labelled
 
 Data = Generated | Bundled | File
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import sklearn
 
-from jaxtrees.datasets.tables import Bundled, File, Labelled
+from jaxtrees.datasets.files import File
+from jaxtrees.datasets.tables import Bundled, Labelled
 
 
 class Entry(NamedTuple):

@@ -1,157 +1,129 @@
-"""Give a column of text its type: numbers, dates or levels. Where that is in doubt, refuse."""
+"""Give a file's column of text its type: numbers, times or levels. Refuse one that is in doubt."""
 
-import re
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, fields
-from typing import Any
+from functools import lru_cache
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
+import pyarrow
+import pyarrow.compute as pc
 
-from jaxtrees.columns.numerals import is_plain, stray_cell
-from jaxtrees.datasets.cells import TEXT
+from jaxtrees.columns.numerals import is_plain, may_be_number, stray_cell
+from jaxtrees.columns.text import TEXT, Distinct
+from jaxtrees.columns.times import Order, UnclearDateError, may_be_time, plain_dates, read_times
+from jaxtrees.datasets.notation import Notation, listed, to_floats
 
-#: The usual marks of a missing value. "None" and "null" are left out: they are often real levels.
-_BLANKS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "?")
-_ISO_DATE = r"\d{4}[-/]\d\d?[-/]\d\d?([T ]\d\d?:\d\d.*)?"
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_ANY_DATE = (
-    rf"(?i)([a-z]+,? )?(\d{{1,4}}[-/.]\d\d?[-/.]\d{{2,4}}|\d\d?(st|nd|rd|th|\.)?[- ]{_MONTH}[-., ]+"
-    rf"\d{{2,4}}|{_MONTH}\.? \d\d?(st|nd|rd|th)?,? \d{{4}})([T, ]+\d\d?:\d\d.*)?"
-)
+_FEW_TEXTS = 1024
 _ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Notation:
-    """How a file writes numbers and dates."""
+class Typed(NamedTuple):
+    """A column with its type, and the order in which it wrote day, month and year."""
 
-    decimal: str = "."
-    thousands: str | None = None
-    #: As for `strptime`. Dates that start with their year need none.
-    date_format: str | None = None
-    #: What stands for a missing value, besides an empty cell. None takes the usual marks.
-    blanks: Sequence[str] | str | None = None
+    values: pd.Series
+    order: Order | None = None
 
-    @property
-    def notation(self) -> dict[str, Any]:
-        """The fields of `Notation` as a dictionary, without those that a subclass adds."""
-        return {field.name: getattr(self, field.name) for field in fields(Notation)}
 
-    def check_notation(self) -> None:
-        if self.decimal not in (".", ","):
-            raise ValueError(f"data.decimal must be '.' or ',', not {self.decimal!r}.")
-        if self.thousands not in {None, ".", ",", " ", "'"} - {self.decimal}:
-            raise ValueError(
-                "data.thousands must be a point, a comma, a space or an apostrophe, and differ "
-                f"from data.decimal. It is {self.thousands!r}."
-            )
+def is_text(column: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(column) == "string"
 
-    def parse(self, where: str, column: pd.Series) -> pd.Series:
-        """Text becomes numbers or dates if every cell is one, and is refused if only most are.
 
-        Errors start with `where`, which names the file and the column.
-        """
-        column = self._without_blanks(column)
-        if _is_text(column):
-            column = self._parse_text(where, column)
-        if pd.api.types.is_float_dtype(column) and np.isinf(column).any():
-            raise ValueError(f"{where}, row {np.isinf(column).idxmax()}: the value is infinite.")
-        return column
+def as_levels(column: pd.Series, notation: Notation) -> pd.Series:
+    """A category, whatever its cells look like."""
+    return _filled(column, notation).as_category() if is_text(column) else column.astype("category")
 
-    def as_levels(self, column: pd.Series) -> pd.Series:
-        """A category, whatever its cells look like."""
-        return self._without_blanks(column).astype("category")
 
-    def _without_blanks(self, column: pd.Series) -> pd.Series:
-        if self.blanks is not None and column.dtype.kind in "iuf":
-            # A mark such as -999 is a number in a file that has types.
-            marks = pd.to_numeric(pd.Series(listed(self.blanks)), errors="coerce").dropna()
-            return column.mask(column.isin(marks)) if len(marks) else column
-        if not _is_text(column):
-            return column
-        text = column.astype(TEXT)
-        return text.mask(
-            text.isin(["", *(_BLANKS if self.blanks is None else listed(self.blanks))])
-        )
+def parse(where: str, column: pd.Series, notation: Notation, order: Order | None = None) -> Typed:
+    """Text becomes numbers or times if every cell is one, and is refused if only most are.
 
-    def _parse_text(self, where: str, text: pd.Series) -> pd.Series:
-        plain, filled = self._in_plain_notation(text), text.dropna()
-        if is_plain(plain).all():
-            return _as_numbers(where, plain)
-        if filled.str.lower().isin(["true", "false"]).all():
-            return text.str.lower().eq("true").astype("float64")
-        if filled.isin(_ERRORS).any():
-            row = filled.isin(_ERRORS).idxmax()
-            raise ValueError(f"{where}, row {row}: {text[row]!r} is a spreadsheet's error.")
-        dates = self._dates(where, text)
-        if dates is not None:
-            return dates
-        row = stray_cell(plain)
-        if row is not None:
-            hint = (
-                " If the comma is a decimal mark, add data.decimal=\"','\"; if it groups "
-                "thousands, data.thousands=\"','\"."
-            ) * ("," in text[row] and self.decimal == ".")
-            raise ValueError(
-                f"{where}, row {row}: {text[row]!r} is not a plain number, unlike its column.{hint}"
-                " If the column holds levels, name it in data.categorical."
-            )
-        return text
-
-    def _in_plain_notation(self, text: pd.Series) -> pd.Series:
-        """Rewrite numbers with an ASCII minus, a decimal point and no thousands separators."""
-        text = text.str.replace("−", "-")
-        if self.thousands:
-            mark = {" ": "[ \u00a0\u202f]", "'": "['’]"}.get(self.thousands)
-            mark = mark or re.escape(self.thousands)
-            grouped = rf"[+\-]?\d{{1,3}}({mark}\d{{3}})+({re.escape(self.decimal)}\d*)?"
-            text = text.mask(
-                text.str.fullmatch(grouped).fillna(False), text.str.replace(mark, "", regex=True)
-            )
-        return text.str.translate(str.maketrans(",.", ".,")) if self.decimal == "," else text
-
-    def _dates(self, where: str, text: pd.Series) -> pd.Series | None:
-        """The dates, or None unless most cells are dates. Times with a zone become UTC."""
-        filled = text.dropna()
-        iso = filled.str.fullmatch(_ISO_DATE)
-        form = "ISO8601" if iso.mean() > 0.5 else self.date_format
-        dates = pd.Series(pd.NaT, text.index)
-        if form is not None:
-            dates = pd.to_datetime(text, format=form, errors="coerce", utc=True).dt.tz_convert(None)
-        unread = dates.isna() & text.notna()
-        if not unread.any():
-            return dates
-        if (iso | filled.str.fullmatch(_ANY_DATE) | ~unread[filled.index]).mean() <= 0.5:
-            return None
-        row, like = unread.idxmax(), self.date_format or "2024-12-31"
+    Errors start with `where`, which names the file and the column.
+    """
+    levels = _filled(column, notation)
+    if len(levels.text) <= _FEW_TEXTS and not notation.date_format:
+        texts = levels.text.tolist()
+        if texts and not any(map(_may_be_value, texts)):
+            return Typed(levels.as_category())
+    if len(levels.text) and (dates := plain_dates(levels.text)) is not None:
+        return Typed(levels.spread(dates))
+    filled = levels.without(levels.text.isin(notation.marks(among_numbers=True)))
+    if filled.text.empty and not levels.text.empty:
+        return Typed(levels.as_category())
+    text = filled.text
+    plain = pd.Series(notation.in_plain_notation(pyarrow.array(text)), text.index, TEXT)
+    if is_plain(plain).all():
+        return Typed(filled.spread(_as_numbers(where, plain)))
+    if text.str.lower().isin(["true", "false"]).all():
+        return Typed(filled.spread(text.str.lower().eq("true").astype("float64")))
+    if (failed := text.isin(_ERRORS)).any():
+        row = failed.idxmax()
+        raise ValueError(f"{where}, row {row}: {text[row]!r} is a spreadsheet's error.")
+    try:
+        if times := read_times(text, order, notation.date_format):
+            zoned = isinstance(times.values.dtype, pd.DatetimeTZDtype)
+            values = times.values.dt.tz_convert(None) if zoned else times.values
+            return Typed(filled.spread(values), times.order)
+    except UnclearDateError as error:
         raise ValueError(
-            f"{where}, row {row}: {text[row]!r} is not a date like {like}. Give the column's form, "
-            "as in data.date_format=%d/%m/%Y, or name it in data.categorical."
+            f"{where}, row {error.label}: {error}. Give the column's form, as in "
+            "data.date_format=%d/%m/%Y, or name it in data.categorical."
+        ) from None
+    if (row := stray_cell(plain, filled.counts)) is not None:
+        raise ValueError(
+            f"{where}, row {row}: {text[row]!r} is not a plain number, unlike its column. "
+            f"{_remedy(text[row], notation)} If the column holds levels, name it in "
+            "data.categorical."
         )
+    return Typed(levels.as_category())
 
 
-def listed(names: Sequence[str] | str | None) -> list[str]:
-    """The value of a key that takes one name or several, as a list."""
-    if names is None:
-        return []
-    return [str(name) for name in (names if isinstance(names, list | tuple) else [names])]
+@lru_cache(_FEW_TEXTS)
+def _may_be_value(text: str) -> bool:
+    """A quick test, which spares a column of words the work of `parse`."""
+    flag = text.lower() in ("true", "false")
+    return flag or text in _ERRORS or may_be_number(text) or may_be_time(text)
+
+
+def _remedy(cell: str, notation: Notation) -> str:
+    if "," in cell and notation.decimal == ".":
+        return (
+            "If the comma is a decimal mark, add data.decimal=\"','\"; if it groups thousands, "
+            "data.thousands=\"','\"."
+        )
+    if "." in cell and notation.decimal == ",":
+        return "If the decimal mark is a point, add data.decimal='.'."
+    return "If it stands for a missing value, add it to data.blanks."
+
+
+def _filled(column: pd.Series, notation: Notation) -> Distinct:
+    distinct = Distinct.of(column)
+    marks = pyarrow.array(notation.marks(among_numbers=False), pyarrow.large_string())
+    return distinct.without(pc.is_in(pyarrow.array(distinct.text.array), marks))
+
+
+def without_marked_numbers(cells: pd.DataFrame, notation: Notation) -> pd.DataFrame:
+    """A mark such as -999 is a number by now, however the file wrote it."""
+    marks = pd.to_numeric(
+        pd.Series(listed(notation.blanks), dtype=object), errors="coerce"
+    ).dropna()
+    if marks.empty:
+        return cells
+    marked = cells.select_dtypes("number").isin(marks.tolist())
+    return cells.assign(
+        **{name: cells[name].mask(marked[name]) for name in marked.columns[marked.any()]}
+    )
 
 
 def _as_numbers(where: str, plain: pd.Series) -> pd.Series:
     """Refuse codes that would merge as numbers: by leading zeros, or past float64's 16 digits."""
-    numbers = plain.astype("float64")
-    codes = plain[plain.str.fullmatch(r"\d+").fillna(False)]
-    if codes.str.match(r"0\d|\d{16}").any():
-        codes = codes.drop_duplicates()
-        repeated = numbers[codes.index].duplicated()
-        if repeated.any():
-            row = repeated.idxmax()
-            twin = codes[numbers[codes.index] == numbers[row]].iloc[0]
-            raise ValueError(
-                f"{where}, row {row}: {codes[row]!r} and {twin!r} would be read as one number. "
-                "If the column holds codes, name it in data.categorical."
-            )
+    numbers = pd.Series(to_floats(pyarrow.array(plain)), plain.index)
+    codes = plain[plain.str.fullmatch(r"\d+")].drop_duplicates()
+    if (repeated := numbers[codes.index].duplicated()).any():
+        row = repeated.idxmax()
+        twin = codes[numbers[codes.index] == numbers[row]].iloc[0]
+        raise ValueError(
+            f"{where}, row {row}: {codes[row]!r} and {twin!r} would be read as one number. "
+            "If the column holds codes, name it in data.categorical."
+        )
     return numbers
 
 
@@ -162,7 +134,7 @@ def as_spelt_in(where: str, column: pd.Series, levels: Sequence[Hashable]) -> pd
     zeros may be another code, so it is refused.
     """
     known, cells = pd.Series([v for v in levels if isinstance(v, str)], dtype=TEXT), column.dropna()
-    if not _is_text(cells.astype(object)):
+    if not is_text(cells.astype(object)):
         return column
 
     def twins(form: Callable[[pd.Series], pd.Series]) -> pd.Series:
@@ -181,25 +153,3 @@ def as_spelt_in(where: str, column: pd.Series, levels: Sequence[Hashable]) -> pd
             "Write the codes with the same leading zeros."
         )
     return respelt.combine_first(column.astype(TEXT)).astype("category") if len(respelt) else column
-
-
-def describe(column: pd.Series) -> dict[str, object]:
-    """How a typed column was read."""
-    filled = column.dropna()
-    if filled.empty:
-        kind, values = "empty", ""
-    elif column.dtype.kind in "iuf":
-        kind, values = "number", f"{filled.min():.6g} to {filled.max():.6g}"
-    elif column.dtype.kind in "Mm":
-        kind = "date" if column.dtype.kind == "M" else "duration"
-        values = f"{filled.min()} to {filled.max()}".replace(" 00:00:00", "")
-    else:
-        counts = filled.value_counts()
-        kind, values = "category", ", ".join(str(level)[:20] for level in counts.index[:3])
-        values += ", …" * (len(counts) > 3)
-    blanks = len(column) - len(filled)
-    return {"read as": kind, "blanks": blanks, "distinct": filled.nunique(), "values": values}
-
-
-def _is_text(column: pd.Series) -> bool:
-    return pd.api.types.infer_dtype(column) == "string"

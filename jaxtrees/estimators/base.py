@@ -12,7 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxtrees.base.arguments import as_int
-from jaxtrees.base.deferred import is_pandas
+from jaxtrees.base.deferred import as_pandas, is_pandas
 from jaxtrees.base.runtime import thread_count
 from jaxtrees.base.types import ColumnChoice, TableLike, VectorLike
 from jaxtrees.batching.predictor import Predictor
@@ -87,7 +87,7 @@ class TableModel(StoredEstimator):
 
     def _learn_features(self, X: TableLike, categorical: ColumnChoice | None) -> Matrix:
         """Record the training table's columns, and return it encoded."""
-        table = as_table(X)
+        table = as_table(X := as_pandas(X))
         validate_data(self, table, skip_check_array=True)
         self.schema_, matrix = Schema.learn(table, categorical)
         self.schema_ = replace(self.schema_, from_frame=is_pandas(X))
@@ -131,7 +131,7 @@ class TableModel(StoredEstimator):
 
     def _encode(self, X: TableLike) -> Matrix:
         """`encode`, for use during a fit."""
-        table = as_table(X)
+        table = as_table(X := as_pandas(X))
         validate_data(self, table, skip_check_array=True, reset=False)
         self.schema_.check_names(X)
         return self.schema_.encode(table)

@@ -19,7 +19,8 @@ def from_format_1(attributes: dict[str, Any]) -> Form:
     form: Form = {"format": 2, "columns": None, "from_frame": False, "trees": None}
     attributes.pop("tree_", None)  # A second copy of the tree, which its slots give again.
     if (schema := attributes.pop("schema_", None)) is not None:
-        form["columns"] = [{key: getattr(c, key) for key in _COLUMN} for c in schema.columns]
+        columns = ({key: getattr(c, key) for key in _COLUMN} for c in schema.columns)
+        form["columns"] = [column | {"order": None} for column in columns]
     elif "order_" in attributes:
         form["columns"] = []  # A selector kept no names of its own, and so checks none.
     if (predictor := attributes.pop("predictor_", None)) is not None:

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import KW_ONLY, dataclass
-from typing import Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxtrees.base.arguments import as_int
+from jaxtrees.base.deferred import as_pandas, is_pandas
 from jaxtrees.base.types import ColumnChoice, Seed, TableLike, VectorLike
 from jaxtrees.columns import Schema
 from jaxtrees.estimators.docstrings import documented
@@ -92,7 +93,7 @@ class MutualInfoSelector(SelectorMixin, StoredEstimator):
         check_method("method", self.method)
         shuffles = as_int("n_permutations", self.n_permutations, 2)
         k = None if isinstance(self.k, str) and self.k == "all" else as_int("k", self.k, 1)
-        features = Features.of(X, self.discrete_features, self.n_jobs)
+        features = Features.of(X := as_pandas(X), self.discrete_features, self.n_jobs)
         validate_data(self, X, y, skip_check_array=True)
         self.n_features_in_ = width = features.matrix.shape[1]
         framed = isinstance(X, pd.DataFrame)
@@ -115,10 +116,12 @@ class MutualInfoSelector(SelectorMixin, StoredEstimator):
             The columns in their order in X. A DataFrame keeps its names and types.
         """
         check_is_fitted(self, "order_")
-        if hasattr(X, "iloc"):
-            validate_data(self, X, skip_check_array=True, reset=False)
-            self.schema_.check_names(X)
-            return X.iloc[:, self.get_support()]
+        if is_pandas(frame := as_pandas(X)):
+            validate_data(self, frame, skip_check_array=True, reset=False)
+            self.schema_.check_names(frame)
+            if frame is X:
+                return frame.iloc[:, self.get_support()]
+            return cast(Any, X).select(frame.columns[self.get_support()].tolist())
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
             # NumPy turns the numbers in rows of mixed types into text.
             X = np.array(X, object)

@@ -20,7 +20,7 @@ _PER_SLOT = (
     *("value", "weight", "rows", "listed", "spread"),
 )
 #: The entries of each of `columns`.
-_PER_COLUMN = ("name", "kind", "levels", "zoned")
+_PER_COLUMN = ("name", "kind", "levels", "zoned", "order")
 #: The key under which a pickle holds the `Form`, beside the estimator's plain attributes.
 FORM_KEY = "_stored_form"
 

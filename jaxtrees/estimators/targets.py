@@ -8,7 +8,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from jaxtrees.base.deferred import is_pandas, pd
+from jaxtrees.base.deferred import as_pandas, is_pandas, pd
 from jaxtrees.base.types import ClassWeight, VectorLike
 
 Weights = Float[np.ndarray, " rows"]
@@ -18,6 +18,7 @@ def _one_per_row(y: Any, rows: int) -> Shaped[np.ndarray, " rows"]:
     """Whatever a user passed as y, as a vector with no missing entry."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    y = as_pandas(y)
     if is_pandas(y, "Series"):
         cells = y.astype(object).infer_objects() if isinstance(y.dtype, pd.CategoricalDtype) else y
         y = cells.to_numpy()

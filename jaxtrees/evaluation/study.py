@@ -25,7 +25,7 @@ class Findings(list[dict[str, Any]]):
     """Result rows, with the values behind their error bars and any files."""
 
     def __init__(self, rows: list[dict[str, Any]], files: dict[str, Any] | None = None) -> None:
-        #: A DataFrame or a fitted estimator for each file name.
+        #: A DataFrame, a `SpooledTable` or a fitted estimator for each file name.
         self.files = files or {}
         #: The columns of each row that have an error bar.
         self.estimates = [

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float, Int, Integer
 
+from jaxtrees.base.deferred import as_pandas
 from jaxtrees.base.types import VectorLike
 from jaxtrees.information import checks
 
@@ -26,6 +27,7 @@ class Coded(NamedTuple):
 
 def as_series(name: str, labels: VectorLike) -> pd.Series:
     """One label per row. A matrix with a single column counts as a vector."""
+    labels = as_pandas(labels)
     if isinstance(labels, str | bytes) or not hasattr(labels, "__len__"):
         if not hasattr(labels, "__array__") or np.ndim(np.asarray(labels)) == 0:
             raise ValueError(f"{name} must hold one value per row, not {labels!r}.")

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from jaxtrees.base.deferred import mpl
+from jaxtrees.evaluation.csv_files import as_csv
 from jaxtrees.evaluation.results import Results, data_caption
 from jaxtrees.report import style
 from jaxtrees.report.differences import paired_differences, scope
@@ -18,7 +19,7 @@ from jaxtrees.report.headline import Headline
 from jaxtrees.report.ledger import FIGURES, PAGE, TABLE, TABLES, Products, public_name
 from jaxtrees.report.overview import as_text, cell_text, print_table
 from jaxtrees.report.page import Picture, Section, page_of
-from jaxtrees.report.records import Record, as_csv, record_path
+from jaxtrees.report.records import Record, record_path
 from jaxtrees.studies import STUDIES
 
 

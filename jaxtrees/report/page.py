@@ -60,7 +60,8 @@ def page_of(run: Run, records: list[Record], sections: list[Section]) -> bytes:
         unfinished=[_why_missing(run, number) for number in run.missing()],
         sections=sections,
         readings=[
-            (r["config"]["data.path"], pd.DataFrame(r["columns"])) for r in readings.values()
+            (r["config"]["data.path"], pd.DataFrame(r["columns"]), r.get("notes", []))
+            for r in readings.values()
         ],
         provenance=_provenance(records),
         shared=_shared_settings(records),

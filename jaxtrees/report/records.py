@@ -9,6 +9,7 @@ import pandas as pd
 
 from jaxtrees.base.files import checksum, replacing
 from jaxtrees.estimators.storage import save
+from jaxtrees.evaluation.csv_files import SpooledTable, as_csv
 from jaxtrees.evaluation.results import Record
 
 FORMAT = 1
@@ -38,6 +39,9 @@ def write_record(out: Path, job_id: str, record: Record, files: dict[str, Any]) 
         if isinstance(content, pd.DataFrame):
             with replacing(path) as file:
                 file.write(as_csv(content))
+        elif isinstance(content, SpooledTable):
+            with replacing(path) as file:
+                content.copy_to(file)
         else:
             save(content, path)
         checksums[name] = checksum(path)
@@ -64,15 +68,3 @@ def read_json(path: Path) -> Record | None:
     except OSError, ValueError:
         return None
     return content if isinstance(content, dict) and content.get("format") == FORMAT else None
-
-
-def as_csv(table: pd.DataFrame) -> bytes:
-    """A CSV file. Text that a spreadsheet would run as a formula gets a leading quote."""
-
-    def inert(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
-
-    table = table.copy()
-    for name in [name for name, dtype in table.dtypes.items() if dtype.kind == "O"]:
-        table[name] = pd.array([inert(cell) for cell in table[name]], dtype=object)
-    return table.rename(columns=inert).to_csv(index=False).encode(errors="backslashreplace")

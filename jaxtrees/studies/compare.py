@@ -132,7 +132,9 @@ class CompareStudy(Study):
             )
             lines = found.table(numbers[split.test], actual[split.test], table.classes)
             predictions.append(pd.DataFrame(name, lines.index).join(lines))
-        return Findings(rows, {PREDICTIONS_FILE: pd.concat(predictions)})
+        lines = pd.concat(predictions)
+        lines = data.identified(lines, data.raw) if isinstance(data, File) else lines
+        return Findings(rows, {PREDICTIONS_FILE: lines})
 
     @classmethod
     def overview(cls, results: Results) -> Overview:
@@ -253,9 +255,9 @@ class CompareStudy(Study):
         """The table, and each row's group or rank in time. A group is never a feature."""
         if not isinstance(data, File):
             raise ValueError("study.groups and study.time name a column of a file (data=file).")
-        data.require([name], data.raw)
+        data.require([name], data.raw.columns)
         column = data.complete(data.typed(data.raw[[name]])[name])
-        if self.groups is None and column.dtype.kind not in "iufM":
+        if self.groups is None and column.dtype.kind not in "iufMm":
             raise ValueError(f"study.time needs numbers or dates, and {name!r} holds text.")
         table = data.table if self.groups is None else Labelled.of(*data.examples(without=[name]))
         return table, pd.factorize(column, sort=True)[0]

@@ -46,7 +46,8 @@ class FitStudy(Study):
         X, y, classify = _examples(data, seed)
         estimator = seeded(model.build(classify), seed).fit(X, y)
         if isinstance(data, File):
-            estimator.reading_ = {"form": data.form, **data.notation}
+            estimator.reading_ = {"form": data.opened.form, **data.opened.notation.notation}
+            estimator.schema_ = estimator.schema_.with_date_orders(data.date_orders)
         progress(1, 2)
         shares = getattr(estimator, "feature_importances_", np.full(X.shape[1], np.nan))
         rises = _held_out_importance(estimator, X, y, seed)

@@ -6,6 +6,7 @@ import pytest
 from sklearn import metrics
 
 from jaxtrees import RandomForestClassifier, load
+from jaxtrees.datasets import delimited
 
 FIT = "study=fit model.n_estimators=8 data=file data.path=train.csv data.target=y"
 PREDICT = "study=predict study.saved=fit/files/model.npz data=file data.path=new.csv"
@@ -82,7 +83,7 @@ def test_levels_match_however_a_program_spells_them(jaxtrees):
     ("cells", "keys"),
     [
         (["1.100", "2.200", "300", "400"], "data.decimal=, data.thousands=."),
-        (["1,5", "2,5", "0,3", "0,4"], "data.decimal=,"),
+        (["1,500", "2,500", "1,300", "1,400"], "data.decimal=,"),
         (["-999", "-999", "-5000", "3"], "data.blanks=-999"),
         (["02/01/2024", "03/01/2024", "01/02/2024", "01/03/2024"], "data.date_format=%d/%m/%Y"),
     ],
@@ -148,3 +149,49 @@ def test_counts_are_not_taken_for_classes(jaxtrees, values, task):
         jaxtrees(FIT)
     assert jaxtrees(f"{FIT} data.task={task}", "fit")["task"].item() == task
     assert jaxtrees(f"{PREDICT} data.target=y")["n_test"].item() == 100
+
+
+def test_pieces_give_the_whole_files_predictions_with_their_identifiers(
+    jaxtrees, trained, monkeypatch
+):
+    keys = [f"{number:04}" for number in range(88)] + ["NA", "-7"]
+    trained.assign(key=keys).to_csv("new.csv", index=False)
+    command = f"{PREDICT} data.target=y data.id=key"
+    whole = jaxtrees(command, "whole")
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", (300, 300))
+    pd.testing.assert_frame_equal(jaxtrees(command, "pieces"), whole)
+    first, second = (Path(out, "files/predictions.csv").read_text() for out in ("whole", "pieces"))
+    assert first == second
+    assert [line.split(",")[1] for line in first.splitlines()] == ["key", *keys]
+
+
+def test_a_mistake_in_a_later_piece_leaves_no_predictions(jaxtrees, trained, monkeypatch, capsys):
+    Path("new.csv").write_text("x,code\n" + "1,A\n" * 500 + "low,A\n")
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", (300, 300))
+    with pytest.raises(SystemExit):
+        jaxtrees(PREDICT)
+    assert "'x', row 502: 'low'" in capsys.readouterr().err
+    assert not Path("out/files/predictions.csv").exists()
+
+
+def test_cross_validated_predictions_carry_identifiers(jaxtrees, trained):
+    trained.assign(key=[f"k{row + 2}" for row in range(90)]).to_csv("train.csv", index=False)
+    jaxtrees(f"{FIT.replace('=fit', '=compare')} data.id=key")
+    got = pd.read_csv("out/files/predictions.csv")
+    assert got["key"].tolist() == [f"k{row}" for row in got["row"]]
+
+
+def test_the_order_of_day_and_month_is_kept_from_training(jaxtrees, monkeypatch):
+    Path("train.csv").write_text("day,y\n" + "20/01/2024,a\n20/03/2024,b\n" * 10)
+    jaxtrees(FIT, "fit")
+    Path("new.csv").write_text("day,y\n04/01/2024,a\n01/04/2024,b\n")
+    assert jaxtrees(f"{PREDICT} data.target=y")["accuracy"].item() == 1
+    model = load("fit/files/model.npz")
+    assert model.predict(pd.read_csv("new.csv")[["day"]]).tolist() == ["a", "b"]
+    # A file of another form must settle the order by itself, though it may do so late.
+    Path("new.csv").write_text("day;y\n" + "04/01/2024;b\n" * 100)
+    with pytest.raises(SystemExit, match=r"'day', row 2: .*data\.date_format"):
+        jaxtrees(PREDICT)
+    Path("new.csv").write_text("day;y\n" + "04/01/2024;b\n" * 100 + "01/20/2024;a\n")
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", (300, 300))
+    assert jaxtrees(f"{PREDICT} data.target=y")["accuracy"].item() == 1

@@ -25,6 +25,9 @@ def load(tmp_path, content, **settings):
         CLEAN.replace(",", " , "),
         "\n" + CLEAN.replace("\n", ",\n") + ",,,\n\n",
         CLEAN.replace("1.5", '"1.5"'),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", " "),
+        "Survey,,\n" + CLEAN,
     ],
 )
 def test_ordinary_variants_read_alike(tmp_path, content):
@@ -54,13 +57,13 @@ def test_whole_numbers_are_classes_unless_told_otherwise(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace(",", ";").replace(".", ","), "'größe', row 2: '1,5'.*data.decimal"),
+        (CLEAN.replace(",", ";").replace(".", ",00"), "'größe', row 2: '1,005'.*data.decimal"),
         (CLEAN.replace("4e2", '"1,400"'), "'b', row 3: '1,400'"),
         (CLEAN.replace("6", "6 kg"), "'b', row 4: '6 kg'"),
         (CLEAN.replace("kind\n", "kind\ncm,kg,name\n"), "'größe', row 2: 'cm'"),
         (CLEAN.replace("-3", "inf"), "'größe', row 3: the value is infinite"),
         (CLEAN.replace("y", ""), "'kind', row 3: the value is missing"),
-        ("Survey,,\n" + CLEAN, "row 1: column 2 has no name"),
+        (CLEAN.replace(",b,", ",,"), "row 1: column 2 has no name"),
         (CLEAN.replace("b", "kind"), "two columns named 'kind'"),
         (CLEAN.replace("kind", "Kind"), "Did you mean 'Kind'"),
         (CLEAN + "1,2,x,9\n", "line 5"),

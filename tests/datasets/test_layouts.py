@@ -1,3 +1,4 @@
+import re
 from datetime import datetime
 
 import numpy as np
@@ -66,13 +67,13 @@ def test_twins_read_alike(tmp_path, content, settings):
 @pytest.mark.parametrize(
     ("content", "settings", "message"),
     [
-        (DAY_FIRST, {}, "'day', row 2: '01/02/2024'.*data.date_format"),
+        (re.sub("(15|31)/", "04/", DAY_FIRST), {}, "'day', row 2: '01/02/2024'.*data.date_format"),
         (CSV.replace("2023-12-31", "soon"), {}, "'day', row 4: 'soon'"),
         (CSV.replace("1234.5", '"12,34"'), {"thousands": ","}, "'size', row 2: '12,34'"),
         (CSV + ",,Total,4.25\n", {}, "'town', row 5: 'Total'.*data.footer_rows"),
         (CSV + CSV, {}, "row 5: the header is repeated"),
         (CSV + "1,2\n", {}, "line 5: 2 cells"),
-        ("Survey\n" + CSV, {}, "data.header_row"),
+        ("Survey,2024\n" + CSV, {}, "data.header_row"),
         (CSV, {"drop": ["twon"]}, "Did you mean 'town'"),
         (ROWS, {"edit": add_notes}, "Choose one with data.sheet"),
         (ROWS, {"sheet": "Data"}, "no sheet 'Data'"),
@@ -88,9 +89,9 @@ def test_a_doubtful_table_is_refused(tmp_path, content, settings, message):
 
 def test_the_summary_says_how_each_column_was_read(tmp_path):
     file = file_of(tmp_path, CSV.replace("7,", "007,"), drop="town", categorical=["size"])
-    summary = pd.DataFrame(file.summary())
+    summary = pd.DataFrame(file.summary.columns)
     assert summary["read as"].tolist() == ["category", "date", "not used", "number (target)"]
-    labels = file_of(tmp_path, "x,y\n1,0\n2,1\n").summary()
+    labels = file_of(tmp_path, "x,y\n1,0\n2,1\n").summary.columns
     assert labels[1]["read as"] == "classes (target)"
     assert summary["blanks"].tolist() == [1, 0, "", 0]
     assert summary["values"][1] == "2023-12-31 to 2024-03-15"
