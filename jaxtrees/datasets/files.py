@@ -51,7 +51,6 @@ class File(Finite, Source):
 
     @property
     def named(self) -> list[str]:
-        """The columns that the keys name."""
         return [
             name
             for key in (self.target, self.drop, self.id, self.categorical)

@@ -9,6 +9,7 @@ import pyarrow
 from jaxtyping import Bool
 
 from jaxtrees.datasets.delimited import Delimited
+from jaxtrees.datasets.pieces import text_bytes
 
 _TOTAL = r"(?i)(grand |sub-? ?)?(totals?|sum|average|mean):?( \(.*\))?"
 #: A sum that a person typed may be off by this share, from rounding.
@@ -124,12 +125,7 @@ def refuse_swallowed_rows(file: Delimited, frame: pd.DataFrame) -> None:
 
 def _may_break_lines(text: pd.Series) -> bool:
     """A search of all the column's bytes at once, which is far quicker than one of each cell."""
-    for chunk in pyarrow.chunked_array(pyarrow.array(text.array)).chunks:
-        _, ends, content = chunk.buffers()
-        first, last = np.frombuffer(ends, np.int64)[[chunk.offset, chunk.offset + len(chunk)]]
-        if last > first and np.frombuffer(content, np.uint8)[first:last].min() <= ord("\r"):
-            return True
-    return False
+    return any(content.min() <= ord("\r") for content, _ in text_bytes(pyarrow.array(text.array)))
 
 
 def _is_row(cells: list[str], numeric: Bool[np.ndarray, " columns"]) -> bool:

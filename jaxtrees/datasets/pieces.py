@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow
 import pyarrow.compute as pc
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int, UInt8
 
 from jaxtrees.columns.text import TEXT
 from jaxtrees.datasets.header import Block, Header
@@ -98,10 +98,30 @@ def _floats(
 def as_text(column: pyarrow.Array | pyarrow.ChunkedArray) -> pd.api.extensions.ExtensionArray:
     """Cells without the spaces around them. An empty one is empty text."""
     column = column.cast(pyarrow.large_string())
-    if not (text := pc.utf8_trim_whitespace(column)).equals(column):
+    if any(_may_be_padded(*chunk) for chunk in text_bytes(column)):
         # Parsers take no quotes after a space, as in `a, "b"`.
-        text = pc.utf8_trim_whitespace(pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1"))
-    return pd.array(text.fill_null(""), TEXT)
+        column = pc.utf8_trim_whitespace(pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1"))
+    return pd.array(column.fill_null(""), TEXT)
+
+
+def text_bytes(
+    column: pyarrow.Array | pyarrow.ChunkedArray,
+) -> Iterator[tuple[UInt8[np.ndarray, " bytes"], Int[np.ndarray, " bounds"]]]:
+    """For each chunk of `large_string` that holds any text: its bytes, and its cells' bounds."""
+    for chunk in pyarrow.chunked_array(column).chunks:
+        _, offsets, content = chunk.buffers()
+        bounds = np.frombuffer(offsets, np.int64)[chunk.offset : chunk.offset + len(chunk) + 1]
+        if bounds[-1] > bounds[0]:
+            yield np.frombuffer(content, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+
+
+def _may_be_padded(
+    content: UInt8[np.ndarray, " bytes"], bounds: Int[np.ndarray, " bounds"]
+) -> bool:
+    """Whether a cell starts or ends with other than visible ASCII, whose signed bytes exceed 32."""
+    return any(
+        content.view(np.int8).take(bounds - back, mode="clip").min() <= 32 for back in (0, 1)
+    )
 
 
 def _is_filled(column: pyarrow.Array) -> np.ndarray:

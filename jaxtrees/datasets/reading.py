@@ -67,6 +67,11 @@ class Source(Notation):
     def location(self) -> Path:
         return Path(str(self.path)).expanduser()
 
+    @property
+    def named(self) -> list[str]:
+        """The columns that the user has named, and that the table must have."""
+        return []
+
     @cached_property
     def opened(self) -> Opened:
         """Nothing but the first rows of a text file has been read yet."""
@@ -139,7 +144,7 @@ class Source(Notation):
         if suffix in (".xlsx", ".xlsm"):
             from jaxtrees.datasets.workbooks import read_sheet  # openpyxl is slow to import.
 
-            header, block = read_sheet(file, keys, self.sheet, self.decimal)
+            header, block = read_sheet(file, keys, self.sheet, self.named, self.decimal)
             return self._open_text("a workbook", header, lambda: [block], None)
         text = Delimited.open(as_utf8(file, self._scratch), keys, self.quotes is not False)
         form, footer = f"text split by {text.delimiter!r}", self.footer_rows or 0
@@ -170,7 +175,7 @@ class Source(Notation):
                     intruders.refuse_swallowed_rows(file, frame)
                 yield frame
 
-        commas = file is not None and file.delimiter != ","
+        commas = file is None or file.delimiter != ","
         opened = Opened(form, Notation(**self.notation), pieces, header, commas)
         return opened
 

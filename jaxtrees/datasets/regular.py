@@ -127,7 +127,7 @@ def _count(content: UInt8[np.ndarray, " bytes"], delimiter: str) -> Int[np.ndarr
     """The delimiters, the whole numbers with a leading zero, and NUL bytes, which end a cell."""
     content, line_ends = np.asarray(content), np.full(2, ord("\n"), np.uint8)
 
-    def in_block(first: int) -> tuple[int, int, int]:
+    def in_block(first: int) -> tuple[int | np.integer, ...]:
         # With one byte of context before the block, and two after it.
         block = content[max(first - 1, 0) : first + _BLOCK + 2]
         if first == 0 or first + _BLOCK + 2 > len(content):

@@ -2,6 +2,7 @@
 
 import warnings
 import zipfile
+from collections.abc import Collection
 from datetime import date
 from pathlib import Path
 
@@ -19,14 +20,17 @@ MAX_BYTES, MAX_CELLS = 2**29, 2**25
 
 
 def read_sheet(
-    file: Path, keys: HeaderKeys, sheet: str | None, decimal: str
+    file: Path, keys: HeaderKeys, sheet: str | None, wanted: Collection[str], decimal: str
 ) -> tuple[Header, Block]:
-    """The header, and all rows below it. Numbers are written with this decimal mark."""
+    """The header, and all rows below it. Numbers are written with this decimal mark.
+
+    Unless a sheet is named, it is the only one in use, or the only one with the `wanted` columns.
+    """
     with zipfile.ZipFile(file) as archive:
         size = sum(entry.file_size for entry in archive.infolist())
     check_expansion(keys.path, size, file.stat().st_size)
     _check_size(keys.path, size, MAX_BYTES, "bytes")
-    page = _choose_sheet(keys.path, _load(file, data_only=True), sheet)
+    page, notes = _choose_sheet(keys.path, _load(file, data_only=True), sheet, wanted)
     # `iter_rows` would make every cell up to the farthest one that was ever formatted.
     filled = {at: cell.value for at, cell in page._cells.items() if cell.value is not None}
     numbers, columns = (sorted({at[axis] for at in filled}) for axis in (0, 1))
@@ -41,6 +45,7 @@ def read_sheet(
     _refuse_merged_cells(keys.path, page, header, columns)
     _refuse_bare_formulas(keys.path, file, page, header.above)
     rows = [row for row in numbers if row > header.above]
+    header.notes[:0] = notes
     return header, Block(np.array(rows), as_columns([text_of(row) for row in rows]))
 
 
@@ -83,19 +88,33 @@ def _refuse_bare_formulas(path: Path, file: Path, page: Worksheet, first_row: in
                 )
 
 
-def _choose_sheet(path: Path, book: Workbook, sheet: str | None) -> Worksheet:
+def _choose_sheet(
+    path: Path, book: Workbook, sheet: str | None, wanted: Collection[str]
+) -> tuple[Worksheet, list[str]]:
+    """The sheet, and a note if it was picked from several."""
     if sheet is not None:
         if str(sheet) not in book.sheetnames:
             raise ValueError(f"{path} has no sheet {sheet!r}. It has {book.sheetnames}.")
-        return book[str(sheet)]
+        return book[str(sheet)], []
     used = [
         page.title
         for page in book.worksheets
         if page.sheet_state == "visible" and any(c.value is not None for c in page._cells.values())
     ]
-    if len(used) > 1:
+    if len(used) < 2:
+        return book[used[0]] if used else book.worksheets[0], []
+    tables = [title for title in used if _may_be_table(book[title], wanted)]
+    if len(tables) != 1:
         raise ValueError(f"{path} has the sheets {used}. Choose one with data.sheet.")
-    return book[used[0]] if used else book.worksheets[0]
+    return book[tables[0]], [f"Of the sheets {used}, only {tables[0]!r} can hold the table."]
+
+
+def _may_be_table(page: Worksheet, wanted: Collection[str]) -> bool:
+    """Whether a sheet names these columns. If there are none, any but a column of notes may."""
+    cells = {at: cell.value for at, cell in page._cells.items() if cell.value is not None}
+    if wanted:
+        return {str(value).strip() for value in cells.values()}.issuperset(wanted)
+    return len({column for _, column in cells}) > 1 or {*map(type, cells.values())} != {str}
 
 
 def _as_text(value: object, decimal: str) -> str:

@@ -119,9 +119,8 @@ class MutualInfoSelector(SelectorMixin, StoredEstimator):
         if is_pandas(frame := as_pandas(X)):
             validate_data(self, frame, skip_check_array=True, reset=False)
             self.schema_.check_names(frame)
-            if frame is X:
-                return frame.iloc[:, self.get_support()]
-            return cast(Any, X).select(frame.columns[self.get_support()].tolist())
+            kept = frame.iloc[:, self.get_support()]
+            return kept if frame is X else cast(Any, X).select(kept.columns.tolist())
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
             # NumPy turns the numbers in rows of mixed types into text.
             X = np.array(X, object)
