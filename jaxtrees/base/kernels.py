@@ -20,7 +20,7 @@ from jax.tree_util import PyTreeDef
 
 from jaxtrees.base import identity, store
 from jaxtrees.base.context import wide_types
-from jaxtrees.base.runtime import default_device, map_threads
+from jaxtrees.base.runtime import busy_devices, default_device, map_threads
 from jaxtrees.base.store import Program
 
 #: XLA's option that lists the passes to skip. It ignores a name that it does not know.
@@ -116,6 +116,7 @@ class Kernel[**P, R]:
     def _program(self, signature: Signature, leaves: list[object]) -> Program:
         """The loaded program. If several threads lack it, one prepares it and the others wait."""
         key = signature, default_device()
+        busy_devices.add(key[1])
         while True:
             with _lock:
                 if (program := _loaded.get(key)) is not None:

@@ -1,6 +1,7 @@
 """Where and how kernels run: the device, host memory, and threads."""
 
 import mmap
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,6 +18,8 @@ from jaxtrees.base.types import AnyArray
 
 #: XLA shares a NumPy array on a CPU, instead of copying it, if it starts at a multiple of this.
 ALIGNMENT = 64
+#: The devices that have run a kernel since this was last cleared.
+busy_devices: set[jax.Device] = set()
 
 # glibc keeps freed memory for reuse only up to the size of the largest block that was ever freed.
 # Freeing this untouched block raises that limit. Otherwise every kernel call would fault its
@@ -95,13 +98,26 @@ def _cores() -> int:
     return joblib.cpu_count()
 
 
+def _limit(variable: str) -> int:
+    """The cores, or fewer if this variable of the environment says so."""
+    value = os.environ.get(variable, "")
+    return min(int(value) or 1, _cores()) if value.isdecimal() else _cores()
+
+
 def thread_count(n_jobs: int | None) -> int:
-    """The threads that `n_jobs` asks for: None and -1 mean every usable core, -2 all but one."""
+    """The threads that `n_jobs` asks for: -1 means every usable core, and -2 all but one.
+
+    None is like -1, unless `joblib.parallel_config` gives a number, or `OMP_NUM_THREADS` a limit.
+    joblib sets that in each of its workers, to their share of the cores.
+    """
+    cores = _limit("SLURM_CPUS_PER_TASK")
     if n_jobs is None:
-        return _cores()
+        n_jobs = joblib.parallel.get_active_backend()[1]
+    if n_jobs is None:
+        return min(cores, _limit("OMP_NUM_THREADS"))
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    return int(n_jobs) if n_jobs > 0 else max(_cores() + 1 + int(n_jobs), 1)
+    return int(n_jobs) if n_jobs > 0 else max(cores + 1 + int(n_jobs), 1)
 
 
 def device_threads(threads: int) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxtrees.base.context import wide_types
+from jaxtrees.base.runtime import busy_devices
 
 _SPLIT, _WHOLE = PartitionSpec("shares"), PartitionSpec()
 
@@ -42,6 +43,7 @@ def on_each[T](mesh: Mesh | None, function: Callable[..., T], split: object, *wh
 def shares_of[T](result: T) -> list[T]:
     """Each device's own part of a sharded kernel's result."""
     arrays, structure = jax.tree.flatten(result)
+    busy_devices.update(arrays[0].devices())
     shards = (sorted(a.addressable_shards, key=lambda s: s.index[0].start or 0) for a in arrays)
     return [
         jax.tree.unflatten(structure, [s.data for s in on_device])

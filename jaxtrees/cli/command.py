@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar
@@ -23,7 +22,9 @@ from rich.console import Console
 import jaxtrees
 from jaxtrees.base import store
 from jaxtrees.cli.catalogue import ROOT, register_experiments
+from jaxtrees.cli.devices import leave_gpus_to_jobs, unhide_gpus
 from jaxtrees.cli.job import Job
+from jaxtrees.cli.launchers import SHARING, is_launcher, outlasting_lost_tasks, require_launcher
 from jaxtrees.cli.quoting import with_quotes
 from jaxtrees.cli.running import (
     admit,
@@ -39,8 +40,6 @@ from jaxtrees.report.ledger import put
 
 #: A command that sets none of these gets the default sweep.
 _CHOICES = ("-m", "--multirun", "experiment", "study", "data", "model", "model.max_features")
-#: The extra that each of our launcher configs needs.
-_LAUNCHERS = {"parallel": "joblib", "slurm": "submitit", "slurm_local": "submitit"}
 
 
 class Preflight(Callback):
@@ -48,7 +47,7 @@ class Preflight(Callback):
 
     #: The run, once the checks have passed.
     run: ClassVar[Run | None] = None
-    #: Keeps other commands out of its folder.
+    #: What lasts until the command ends, such as the lock that keeps others out of its folder.
     lock: ClassVar[ExitStack] = ExitStack()
 
     def on_run_start(self, config: DictConfig, **kwargs: Any) -> None:
@@ -62,7 +61,11 @@ class Preflight(Callback):
             preset, typed = config.hydra.sweeper.get("params"), config.hydra.overrides.task
             sweep = expand(preset, typed) if sweep_of else []
             configs = [hydra.compose(sweep_of, job) for job in sweep]
-            local = not (sweep_of and "Slurm" in config.hydra.launcher._target_)
+            local = not (sweep_of and is_launcher(config.hydra.launcher, "SlurmLauncher"))
+            if is_launcher(config.hydra.launcher, *SHARING):
+                leave_gpus_to_jobs()
+            if is_launcher(config.hydra.launcher, "SlurmLauncher", "LocalLauncher"):
+                self.lock.enter_context(outlasting_lost_tasks())
             out = Path(str(config.out))
             admitted = admit(configs or [config], out, sys.argv[1:], local)
             run, _ = self.lock.enter_context(admitted)
@@ -100,28 +103,18 @@ def with_default(arguments: list[str]) -> list[str]:
     return arguments if chosen else [*arguments, "experiment=max_features"]
 
 
-def _require_launcher(arguments: list[str]) -> None:
-    """Hydra would ignore a launcher without -m, and would not say which package one lacks."""
-    for name, extra in _LAUNCHERS.items():
-        if f"hydra/launcher={name}" not in arguments:
-            continue
-        if not (find_spec("hydra_plugins") and find_spec(f"hydra_plugins.hydra_{extra}_launcher")):
-            raise SystemExit(
-                f"jaxtrees: the {name} launcher needs: pip install 'jaxtrees[{extra}]'"
-            )
-        if not {"-m", "--multirun"} & set(arguments):
-            raise SystemExit(f"jaxtrees: add -m to use hydra/launcher={name}.")
-
-
 def _run_job(composed: DictConfig) -> None:
     context = HydraConfig.get()
     number = 0 if OmegaConf.is_missing(context.job, "num") else context.job.num
     out = Path(context.runtime.output_dir).parent
+    if is_launcher(context.launcher, "LocalLauncher") and not context.launcher.gpus_per_node:
+        unhide_gpus()
+    alone = not is_launcher(context.launcher, *SHARING)
     # A launcher's workers do not inherit the import path.
     with users_modules():
         job = Job.of(composed)
         with _stop_if_unwritable(out):
-            execute(job, out, number, context.overrides.task)
+            execute(job, out, number, context.overrides.task, alone)
 
 
 @contextmanager
@@ -165,7 +158,7 @@ def main() -> None:
         # A batch job's locale may have no ρ, or none of a user's letters.
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.argv[1:] = with_default([with_quotes(argument) for argument in sys.argv[1:]])
-    _require_launcher(sys.argv[1:])
+    require_launcher(sys.argv[1:])
     headline = register_experiments(sys.argv[1:])
     Preflight.run = None
     with Preflight.lock:

@@ -71,11 +71,11 @@ class Job:
         parts = (self.data, self.study)
         return [part.location for part in parts if isinstance(part, File | PredictStudy)]
 
-    def device(self) -> jax.Device:
+    def devices(self) -> list[jax.Device]:
         """Looked up on demand, since a cluster's login node may lack the GPU that its jobs get."""
         name = self.config["device"]
         try:
-            return jax.local_devices(backend=None if name == "auto" else name)[0]
+            return jax.local_devices(backend=None if name == "auto" else name)
         except RuntimeError as error:
             raise ValueError(
                 f"device={name}, but JAX finds no {name.upper()}. With an NVIDIA card, install "

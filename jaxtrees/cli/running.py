@@ -16,11 +16,13 @@ from rich.progress import Progress, TextColumn
 from rich.text import Text
 
 from jaxtrees.base.kernels import COMPILING
+from jaxtrees.base.runtime import busy_devices, default_device
 from jaxtrees.cli.catalogue import EXPERIMENTS
+from jaxtrees.cli.devices import using_all, using_one
 from jaxtrees.cli.job import Job, forget_inputs
 from jaxtrees.datasets import File
 from jaxtrees.datasets.summary import Summary
-from jaxtrees.report.folder import Run
+from jaxtrees.report.folder import SCRATCH, Run
 from jaxtrees.report.ledger import put
 from jaxtrees.report.overview import print_table
 from jaxtrees.report.records import FAILURE, read_record, record_path, write_record
@@ -48,7 +50,7 @@ def admit(
     forget_inputs()
     jobs = [Job.of(config) for config in configs]
     for job in jobs if local else ():
-        job.device()
+        job.devices()
     run = Run(out, [job.id for job in jobs], shlex.join(["jaxtrees", *arguments]))
     files = {id(job.data): (job.data, job) for job in jobs if isinstance(job.data, File)}
     for file, job in files.values():
@@ -76,8 +78,11 @@ def _print_summary(path: str, summary: Summary) -> None:
         _say(note)
 
 
-def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
-    """Leave a record, or a traceback if the job fails. Raise an OSError if the disk refuses."""
+def execute(job: Job, out: Path, number: int, overrides: Iterable[str], alone: bool = True) -> None:
+    """Leave a record, or a traceback if the job fails. Raise an OSError if the disk refuses.
+
+    A job that is `alone` on its machine uses all the devices, and any other job one of them.
+    """
     if read_record(out, job.id) is not None:
         return
     typed = [text for text in overrides if not text.startswith(("out=", "experiment="))]
@@ -86,7 +91,9 @@ def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     try:
         notice = announcing_compilation(f"{title}: compiling. Later runs reuse the result.")
-        with bar, notice, jax.default_device(job.device()):
+        placed = using_all(job.devices()) if alone else using_one(job.devices(), out / SCRATCH)
+        with bar, notice, placed:
+            busy_devices.clear()
             task = bar.add_task(title[:50], total=None)
             rows = job.study.run(
                 job.data,
@@ -94,11 +101,13 @@ def execute(job: Job, out: Path, number: int, overrides: Iterable[str]) -> None:
                 job.seed,
                 lambda done, of: bar.update(task, completed=done, total=of),
             )
-        kind, summary = job.device().device_kind, job.summary
+            used = sorted(busy_devices or [default_device()], key=lambda device: device.id)
+        kind, summary = used[0].device_kind, job.summary
     except Exception as error:
         _record_failure(record_path(out, job.id, FAILURE), title, error)
         return
     record = {"config": job.config, "seed": job.seed, **job.provenance, "device": kind}
+    record |= {"devices": [f"{device.platform}:{device.id}" for device in used]}
     record |= {"columns": summary.columns, "notes": summary.notes}
     record |= {"rows": rows, "estimates": rows.estimates}
     try:

@@ -1,5 +1,6 @@
 """Several host devices stand in for several GPUs. JAX fixes their number when it starts."""
 
+import json
 import os
 import pickle
 import subprocess
@@ -12,6 +13,7 @@ from reference import assert_same_trees, trees_of
 
 from jaxtrees import RandomForestClassifier
 from jaxtrees.batching import grower, payoff
+from jaxtrees.cli import run
 from jaxtrees.datasets import Bundled
 from jaxtrees.studies import Model, VarianceStudy
 
@@ -37,6 +39,8 @@ def test_three_devices_give_one_devices_results(tmp_path):
     }
     command = [sys.executable, __file__, tmp_path / "result"]
     subprocess.run(command, env=os.environ | environment, check=True)
+    (record,) = tmp_path.glob("out/records/*.json")
+    assert json.loads(record.read_text())["devices"] == ["cpu:0", "cpu:1", "cpu:2"]
     (forests, rows), busy = pickle.loads((tmp_path / "result").read_bytes())
     with jax.default_device(jax.devices("cpu")[0]):
         expected_forests, expected_rows = work()
@@ -54,3 +58,5 @@ if __name__ == "__main__":
     grower._fetch = lambda forest, n: busy.add(forest.bounds.device.id) or fetch(forest, n)
     payoff.pays = lambda *_: True  # General programs stay on one device.
     Path(sys.argv[1]).write_bytes(pickle.dumps((work(), busy)))
+    study = "study=variance study.replicates=6 study.check_replicates=4 model.n_estimators=5"
+    run(f"{study} data=iris", out=Path(sys.argv[1]).with_name("out"))
