@@ -16,6 +16,8 @@ _UNIT = r"(\s?[^\d\s]{0,4}|\s[^\d\s]\S{0,7}( [^\d\s]{1,4})?|[a-z]{1,2}[23])"
 _WRITTEN = _CURRENCY + "[-(+−$€£¥' ]*[0-9][0-9.,'’ \u00a0\u202f]*" r"(?:[eE][+\-]?\d+)?" + _UNIT
 #: A rank or an open class, such as 1st, 3+ or <5.
 _RANK = r"(?i)\d+(st|nd|rd|th|\+| or (more|less))|[<>≤≥]=? ?\d+"
+#: As `pandas.cut` and R write one.
+_INTERVAL = r"[(\[][^,]+,[^,]+\]|\[[^,]+,[^,]+\)"
 #: Text such as "2", "4" and "5+" is taken for levels while it has no more values than this.
 FEW_LEVELS = 12
 
@@ -36,7 +38,7 @@ def stray_cell(text: pd.Series, counts: Int[np.ndarray, " distinct"]) -> Hashabl
     `text` holds the column's distinct cells, and `counts` how often each occurs.
     """
     plain = is_plain(text).to_numpy()
-    if plain.all() or _are_levels(text, plain, counts):
+    if plain.all() or text.str.fullmatch(_INTERVAL).all() or _are_levels(text, plain, counts):
         return None
     # Many different numbers beside a single placeholder, such as a dash, make a column of numbers
     # however common the placeholder is.

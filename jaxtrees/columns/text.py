@@ -14,11 +14,12 @@ TEXT = "string[pyarrow]"
 class Distinct(NamedTuple):
     """A column's different texts, and where they stand."""
 
+    # NamedTuple reads its annotations at once, which would import pandas if they had no quotes.
     #: In the order of their first rows, and labelled by those rows.
-    text: pd.Series
+    text: "pd.Series"
     #: Each cell's place in `text`, or -1 if it is missing.
     places: Int[np.ndarray, " rows"]
-    rows: pd.Index
+    rows: "pd.Index"
 
     @classmethod
     def of(cls, cells: pd.Series) -> Distinct:

@@ -27,6 +27,7 @@ _WEEKDAY, _CLOCK = (
 )
 _ISO = r"\d{4}[-/]\d\d?[-/]\d\d?(?:[t ]\d\d?:\d\d.*)?"
 _PERIOD = r"(?:19|20|21)\d\d(?:[-/](?:0[1-9]|1[0-2])|-?q[1-4])"
+_MONTH_IN_DIGITS = r"(?P<m>0[1-9]|1[0-2])/(?P<y>(?:19|20)\d\d)"
 _IN_WORDS = (
     rf"{_WEEKDAY}{_DAY}[- /]?{_MONTH}[-, /]*{_YEAR}{_CLOCK}",
     rf"{_WEEKDAY}{_MONTH} {_DAY},? (?P<y>\d{{4}}){_CLOCK}",
@@ -38,13 +39,15 @@ _DURATION = (
     r"(?::(?P<s>[0-5]\d(?:\.\d+)?))?(?: ?(?P<half>[ap])\.?m\.?)?"
 )
 _DATE_LIKE = re.sub(r"\?P<\w+>", "?:", "|".join([_ISO, *_IN_WORDS[:2], _IN_DIGITS]))
-_ANY_TIME = re.sub(r"\?P<\w+>", "?:", "|".join([_DATE_LIKE, _PERIOD, _IN_WORDS[2], _DURATION]))
+_ANY_TIME = re.sub(
+    r"\?P<\w+>", "?:", "|".join([_DATE_LIKE, _PERIOD, _MONTH_IN_DIGITS, _IN_WORDS[2], _DURATION])
+)
 
 
 class Times(NamedTuple):
     """Dates, in UTC if any has a zone, or durations. A time of day is the time since midnight."""
 
-    values: pd.Series
+    values: "pd.Series"  # Without quotes, NamedTuple would import pandas.
     #: Known only for dates in digits that do not start with a four-digit year.
     order: Order | None = None
 
@@ -86,13 +89,17 @@ def read_times(
         return Times(dates)
     lower = text.str.lower()
     if (iso := lower.str.fullmatch(_ISO)).mean() > 0.5 or form:
-        form = "ISO8601" if iso.mean() > 0.5 else form
-        dates = pd.to_datetime(text, format=form, errors="coerce", utc=True)
+        written = text
+        if iso.mean() > 0.5:
+            form, written = "ISO8601", text.str.replace(" UTC", "Z")
+        dates = pd.to_datetime(written, format=form, errors="coerce", utc=True)
         if dates.notna().mean() > 0.5 or lower.str.fullmatch(_DATE_LIKE).mean() > 0.5:
             zoned = lower.str.contains(r":\d\d(?:\.\d+)? ?(?:z|utc|[+-]\d\d:?\d*)$").any()
             return Times(_complete(text, dates if zoned else dates.dt.tz_convert(None)))
     if lower.str.fullmatch(_DURATION).all():
         return _durations(lower)
+    if lower.str.fullmatch(_MONTH_IN_DIGITS).all():
+        return Times(_dates(_parts(lower, _MONTH_IN_DIGITS)))
     if lower.str.fullmatch(_PERIOD).all():
         quarter = lower.str.replace("-q", "q").str[-1].astype(int) * 3 - 2
         month = quarter.astype(str).where(lower.str.contains("q"), lower.str[-2:])
@@ -113,7 +120,9 @@ def _in_digits(text: pd.Series, parts: pd.DataFrame, known: Order | None) -> Tim
     if (parts["a"].str.len() == 4).all():
         orders, known = ["ymd"], None
     elif text.str.fullmatch(r"\d+\.\d+\.\d\d").all():
-        orders.remove("mdy")  # No date is written 3.14.15, and version numbers are.
+        # Version numbers are written 1.10.12 or 10.14.15, and dates 01.10.12.
+        _complete(text, text.where(text.str.len() == 8))
+        orders.remove("mdy")
     readings = {
         order: _dates(parts.rename(columns=dict(zip("abc", order, strict=True))))
         for order in ([known] if known else orders)

@@ -61,9 +61,11 @@ class Delimited:
     #: The lines above the data, and the bytes in a line of it.
     lines_above: int
     line_size: int
+    #: Whether the header has a space after a delimiter.
+    spaced: bool
 
     @classmethod
-    def open(cls, file: Path, keys: HeaderKeys, quotes: bool) -> Delimited:
+    def open(cls, file: Path, keys: HeaderKeys, quotes: bool, decimal: str) -> Delimited:
         lines, size, skipped = list[str](), 0, keys.row or 0
         with file.open(encoding="utf-8-sig") as text:
             for line in islice(text, skipped + HEAD):
@@ -78,11 +80,16 @@ class Delimited:
         def rows_by(mark: str) -> Rows:
             return [[cell.strip() for cell in row] for row in _reader(lines, mark, quotes)]
 
-        marks = [mark for mark in _DELIMITERS if any(mark in line for line in lines)] or [","]
-        delimiter = max([",", *marks], key=lambda mark: _fit(mark, rows_by(mark), keys))
-        header, reader = keys.find(rows_by(delimiter)), _reader(lines, delimiter, quotes)
-        deque(islice(reader, header.above), 0)
-        return cls(file, keys.path, delimiter, quotes, header, reader.line_num, size // len(lines))
+        # The first wins a tie, as in a file of one column.
+        marks = [";" if decimal == "," else ","]
+        marks += [mark for mark in _DELIMITERS if any(mark in line for line in lines)]
+        delimiter = max(marks, key=lambda mark: _fit(mark, rows_by(mark), keys))
+        quoted = 2 * sum(line[0] == '"' for line in lines[1:]) >= len(lines)
+        header = keys.find(rows_by(delimiter), quoted, delimiter == ",")
+        deque(islice(reader := _reader(lines, delimiter, quotes), header.above), 0)
+        above = reader.line_num
+        spaced = f"{delimiter} " in lines[max(above - 1, 0)]
+        return cls(file, keys.path, delimiter, quotes, header, above, size // len(lines), spaced)
 
     def blocks(self, footer: int) -> Iterator[Block]:
         """The rows below the header. Only the last `footer` of them may lack cells."""
@@ -194,7 +201,8 @@ def _fit(mark: str, rows: Rows, keys: HeaderKeys) -> tuple[int, ...]:
     cells = len(keys.names or rows[start])
     width = median_low([len(row) for row in rows[start + 1 :] if any(row)] or [cells])
     if mark == " ":  # Spaces are in most text, so they count only if nothing else cuts at all.
-        return 0, int(cells > 1 and width in (cells, cells + 1)), 1
+        digits = any(cell[-1:].isdigit() for row in rows[start + 1 :] for cell in row)
+        return 0, int(cells > 1 and width in (cells, cells + 1) and (digits or cells > 2)), 1
     # Commas may be decimal marks, so another delimiter that cuts as evenly goes first.
     return (cells == width > 1) * (1 if mark == "," else 2), int(cells > 1), cells
 

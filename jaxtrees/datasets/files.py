@@ -15,7 +15,14 @@ from jaxtrees.datasets.notation import listed
 from jaxtrees.datasets.reading import Source
 from jaxtrees.datasets.summary import Line, Summary, describe
 from jaxtrees.datasets.tables import Finite, Labelled
-from jaxtrees.datasets.values import Typed, as_levels, is_text, parse, without_marked_numbers
+from jaxtrees.datasets.values import (
+    Typed,
+    as_levels,
+    is_text,
+    parse,
+    single_values,
+    without_marked_numbers,
+)
 
 #: With `task=auto`, whole numbers are classes if they take no more values than the first, and
 #: amounts if they take more than the second. In between they could be either.
@@ -88,7 +95,7 @@ class File(Finite, Source):
             if name in levels:
                 return Typed(as_levels(columns[name], notation))
             if not is_text(columns[name]):
-                return Typed(columns[name])
+                return Typed(single_values(self.where(name), columns[name]))
             return parse(self.where(name), columns[name], notation, orders.get(name))
 
         # Threads gain only on long columns, whose time goes outside Python.

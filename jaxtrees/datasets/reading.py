@@ -108,7 +108,8 @@ class Source(Notation):
         if opened.header.names:
             texts = (frame[name].array for name in late if name not in text)
             columns = [pyarrow.array(t).unique() for t in texts if _starts_like_numbers(t[:20])]
-            settled = opened.notation.settled_by(columns, opened.decimal_commas)
+            commas = opened.decimal_commas and bool(columns) and not _has_fractions(frame)
+            settled = opened.notation.settled_by(columns, commas)
             if settled != opened.notation:
                 opened.notation = settled
                 return self.cells(text)
@@ -121,7 +122,7 @@ class Source(Notation):
             alike = [other for other in columns if other.casefold() == name.casefold()]
             raise ValueError(
                 f"{self.path} has no column {name!r}. Did you mean {[*alike, nearest][0]!r}? "
-                "If the file has no header, name its columns with data.columns."
+                "If the names are not in the first row, set data.header_row or data.columns."
             )
 
     def where(self, column: Hashable) -> str:
@@ -131,7 +132,7 @@ class Source(Notation):
     def _open(self, file: Path) -> Opened:
         suffix, notation = file.suffix.lower(), Notation(**self.notation)
         row = None if self.header_row is None else as_int("data.header_row", self.header_row, 1)
-        keys = HeaderKeys(self.location, row, listed(self.columns))
+        keys = HeaderKeys(self.location, row, listed(self.columns), self.named)
         if suffix in (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".tar", ".7z"):
             raise ValueError(f"Cannot read {self.path}: save it as .csv, .parquet or .xlsx.")
         if suffix in ARROW:
@@ -144,9 +145,10 @@ class Source(Notation):
         if suffix in (".xlsx", ".xlsm"):
             from jaxtrees.datasets.workbooks import read_sheet  # openpyxl is slow to import.
 
-            header, block = read_sheet(file, keys, self.sheet, self.named, self.decimal)
+            header, block = read_sheet(file, keys, self.sheet, self.decimal)
             return self._open_text("a workbook", header, lambda: [block], None)
-        text = Delimited.open(as_utf8(file, self._scratch), keys, self.quotes is not False)
+        file = as_utf8(file, self._scratch)
+        text = Delimited.open(file, keys, self.quotes is not False, self.decimal)
         form, footer = f"text split by {text.delimiter!r}", self.footer_rows or 0
         return self._open_text(form, text.header, lambda: text.blocks(footer), text)
 
@@ -175,7 +177,7 @@ class Source(Notation):
                     intruders.refuse_swallowed_rows(file, frame)
                 yield frame
 
-        commas = file is None or file.delimiter != ","
+        commas = file is not None and file.delimiter != ","
         opened = Opened(form, Notation(**self.notation), pieces, header, commas)
         return opened
 
@@ -197,6 +199,10 @@ class Source(Notation):
             yield
         except _UNREADABLE as error:
             raise ValueError(f"Cannot read {self.path}: {str(error).strip()}") from error
+
+
+def _has_fractions(frame: pd.DataFrame) -> bool:
+    return bool((frame.select_dtypes("float") % 1 > 0).any(axis=None))
 
 
 def _starts_like_numbers(cells: Iterable[str]) -> bool:

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -21,6 +22,7 @@ _OPENERS: dict[str, Callable[..., Any]] = {
 PACKED = (*_OPENERS, ".zip")
 #: What the libraries raise for a damaged file, besides an OSError.
 DAMAGE = (EOFError, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, zlib.error)
+_NOTES = re.compile(r"(?i)(^|/)(readme|licen[sc]e)(\.txt)?$|\.(md|pdf|html?|docx?|names)$")
 _BLOCK = 2**22
 
 
@@ -55,6 +57,7 @@ def _choose(path: Path, archive: zipfile.ZipFile, member: str | None) -> zipfile
     # A Mac adds hidden files of its own to an archive.
     files = [e for e in archive.infolist() if not e.is_dir()]
     files = [e for e in files if not PurePosixPath(e.filename).name.startswith(".")]
+    files = [e for e in files if not _NOTES.search(e.filename)] or files
     chosen = [entry for entry in files if len(files) == 1 or entry.filename == member]
     if len(chosen) != 1:
         names = [entry.filename for entry in files[:20]]

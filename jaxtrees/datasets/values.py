@@ -28,6 +28,16 @@ def is_text(column: pd.Series) -> bool:
     return pd.api.types.infer_dtype(column) == "string"
 
 
+def single_values(where: str, column: pd.Series) -> pd.Series:
+    """Refuse a column of lists or records, as Parquet can hold."""
+    for row, cell in column.dropna().head(1).items():
+        if not isinstance(cell, Hashable):
+            raise ValueError(
+                f"{where}, row {row}: the cell holds several values. Name the column in data.drop."
+            )
+    return column
+
+
 def as_levels(column: pd.Series, notation: Notation) -> pd.Series:
     """A category, whatever its cells look like."""
     return _filled(column, notation).as_category() if is_text(column) else column.astype("category")

@@ -20,17 +20,17 @@ MAX_BYTES, MAX_CELLS = 2**29, 2**25
 
 
 def read_sheet(
-    file: Path, keys: HeaderKeys, sheet: str | None, wanted: Collection[str], decimal: str
+    file: Path, keys: HeaderKeys, sheet: str | None, decimal: str
 ) -> tuple[Header, Block]:
     """The header, and all rows below it. Numbers are written with this decimal mark.
 
-    Unless a sheet is named, it is the only one in use, or the only one with the `wanted` columns.
+    Unless a sheet is named, it is the only one in use, or the only one with the wanted columns.
     """
     with zipfile.ZipFile(file) as archive:
         size = sum(entry.file_size for entry in archive.infolist())
     check_expansion(keys.path, size, file.stat().st_size)
     _check_size(keys.path, size, MAX_BYTES, "bytes")
-    page, notes = _choose_sheet(keys.path, _load(file, data_only=True), sheet, wanted)
+    page, notes = _choose_sheet(keys.path, _load(file, data_only=True), sheet, keys.wanted)
     # `iter_rows` would make every cell up to the farthest one that was ever formatted.
     filled = {at: cell.value for at, cell in page._cells.items() if cell.value is not None}
     numbers, columns = (sorted({at[axis] for at in filled}) for axis in (0, 1))

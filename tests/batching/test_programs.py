@@ -125,14 +125,6 @@ jaxtrees.RandomForestClassifier(2).fit([[0], [1]], [0, 1]).predict([[0]])
 print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    unused = {
-        "matplotlib",
-        "hydra",
-        "omegaconf",
-        "optax",
-        "jinja2",
-        "openpyxl",
-        "pyarrow",
-        "pandas",
-    }
-    assert not {*unused, "scipy.stats", "sklearn.ensemble", "jaxtrees.studies"} & set(loaded)
+    unused = {"matplotlib", "hydra", "omegaconf", "optax", "jinja2", "openpyxl", "pandas"}
+    unused |= {"pyarrow", "scipy.stats", "sklearn.ensemble", "jaxtrees.studies"}
+    assert not unused & set(loaded)

@@ -51,6 +51,7 @@ def csv(table, **options):
 def zipped(table, path):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("tables/t.csv", csv(table))
+        archive.writestr("README.md", "About the table")
         archive.writestr("__MACOSX/tables/._t.csv", "")
 
 
@@ -97,6 +98,9 @@ def test_formats(tmp_path, table, name, save):
         (lambda t: csv(t, date_format="%B %d, %Y"), "date"),
         (lambda t: csv(t, date_format="%d-%b-%y"), "date"),
         (lambda t: "Sales, by town\n\n" + csv(t), "above row 3"),
+        (lambda t: "Sales, by town, by deck, 2024\n" + csv(t), "above row 2"),
+        (lambda t: t.reset_index(names="Unnamed: 0").to_csv(), "row names"),
+        (lambda t: csv(t, date_format="%Y-%m-%d %H:%M:%S UTC"), "date"),
         (lambda t: "Sales,,,,\n,,,,\n" + csv(t), "above row 3"),
         *[(lambda t, mark=mark: csv(t, na_rep=mark), "number") for mark in ("null", "None", r"\N")],
     ],
@@ -112,6 +116,46 @@ def test_a_file_without_a_header_asks_for_names(tmp_path, table):
     with pytest.raises(ValueError, match=r"row 1: .*looks like data.*data\.columns"):
         _ = from_text(tmp_path, csv(table, header=False)).table
     assert_reads_as(from_text(tmp_path, csv(table, header=False), columns=list(table)), table)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y\n20,1000,a\n21,1007,b\n35,900,a\n", "line 2: 3 cells"),
+        ("x,y\nSmith, J,n\nJones, K,p\n", "line 2: 3 cells"),
+        ('n,v,y\na,1,0\n"b,2,1\nc,3,0\n\nc,3\n"d,4,1\ne,5,0\n', "line 3.*data.quotes"),
+        ('n,v,y\na,1,0\n",2,1\n",3,0\nb,4,1\n', "line 3.*data.quotes"),
+        ("x,y\n1,1.5\n2,2.5\n3,3.5\n4,4.5\n10,12\n2.5,3\n", "row 6.*footer_rows=2"),
+        ("2024-01-01,ann,y\n2024-01-02,bob,y\n2024-01-03,cy,u\n", "looks like data"),
+        ("x,y\n1.10.12,a\n2.11.13,b\n", "'1.10.12'.*data.categorical"),
+        ("a;b;y\n1.25;1,2;n\n2.5;2,3;p\n", "'b', row 2: '1,2'"),
+    ],
+)
+def test_text_with_two_readings_is_refused(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
+        _ = from_text(tmp_path, text).frame
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "last"),
+    [
+        ("w\n73,11\n61,5\n", {"decimal": ",", "target": None}, [61.5]),
+        ("my town\nNew York\nSan Jose\n", {"target": None}, ["San Jose"]),
+        ("450,550,y\n1.5,2.5,a\n3.5,4.5,b\n", {}, [3.5, 4.5, "b"]),
+        ('x,y\nok,n\n"Hi, all\nbye, Bo",p\n', {}, ["Hi, all\nbye, Bo", "p"]),
+        ("x,y\ngood,1\npoor,2\ngood,2\naverage,4\n", {}, ["average", 4]),
+        ("x,y\n" + "".join(f"{2**i},a\n" for i in range(12)), {}, [2048, "a"]),
+        ('x,y\n"(0, 10]",a\n"(10, 20]",b\n', {}, ["(10, 20]", "b"]),
+    ],
+)
+def test_ordinary_text_is_not_mistaken_for_a_fault(tmp_path, text, keys, last):
+    assert from_text(tmp_path, text, **keys).frame.iloc[-1].tolist() == last
+
+
+def test_a_column_of_lists_is_refused(tmp_path):
+    pd.DataFrame({"x": [[1], [2, 3]], "y": [0, 1]}).to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(ValueError, match=r"'x', row 2: .*data\.drop"):
+        _ = read(tmp_path / "t.parquet").frame
 
 
 def test_two_stray_quotes_do_not_swallow_rows(tmp_path, table):
@@ -141,6 +185,7 @@ def test_an_unlabelled_row_of_sums_is_refused(tmp_path, table):
         ["12:10 AM", "9:05 AM", "1:00 PM"],
         ["2021-07", "2021-11", "2022-01"],
         ["Jul 2021", "Nov 2021", "Jan 2022"],
+        ["07/2021", "11/2021", "01/2022"],
         ["2021Q2", "2021Q4", "2022Q1"],
         ["31/12/2023", "02/01/2024", "01/02/2024"],
     ],

@@ -74,7 +74,7 @@ def test_twins_read_alike(tmp_path, content, settings):
         (CSV + ",,Total,4.25\n", {}, "'town', row 5: 'Total'.*data.footer_rows"),
         (CSV + CSV, {}, "row 5: the header is repeated"),
         (CSV + "1,2\n", {}, "line 5: 2 cells"),
-        ("Survey,2024\n" + CSV, {}, "data.header_row"),
+        ("Survey,y\n" + CSV, {}, "data.header_row"),
         (CSV, {"drop": ["twon"]}, "Did you mean 'town'"),
         (
             ROWS,
