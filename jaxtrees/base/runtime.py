@@ -117,7 +117,7 @@ def thread_count(n_jobs: int | None) -> int:
         return min(cores, _limit("OMP_NUM_THREADS"))
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    return int(n_jobs) if n_jobs > 0 else max(cores + 1 + int(n_jobs), 1)
+    return int(n_jobs) if int(n_jobs) > 0 else max(cores + 1 + int(n_jobs), 1)
 
 
 def device_threads(threads: int) -> int:

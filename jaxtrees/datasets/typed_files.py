@@ -36,7 +36,7 @@ def arrow_pieces(file: Path, form: str, whole: bool) -> Iterator[pd.DataFrame]:
     # An index that only counts is stored as its start and step.
     counting = [i for i in stored["index_columns"] if isinstance(i, dict) and i["name"] is not None]
     rows = max(_PIECE // max(len(data.schema), 1), 1024)
-    for batch in data.to_batches(batch_size=rows, batch_readahead=0, use_threads=False):
+    for batch in _batches(file, form, rows):
         frame = _without_decimals(batch).to_pandas(ignore_metadata=True, date_as_object=False)
         frame = frame.drop(columns=unnamed).astype(
             dict.fromkeys(set(declared) - {*unnamed}, "category")
@@ -46,6 +46,18 @@ def arrow_pieces(file: Path, form: str, whole: bool) -> Iterator[pd.DataFrame]:
             if (name := str(index["name"])) not in frame:
                 frame[name] = index["start"] + index["step"] * (frame.index - 2)
         yield frame
+
+
+def _batches(file: Path, form: str, rows: int) -> Iterator[pyarrow.RecordBatch]:
+    """A dataset's own batches are read far ahead, so their memory grows with the file."""
+    import pyarrow.parquet
+
+    if form == "Parquet":
+        with pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**16) as parquet:
+            yield from parquet.iter_batches(rows)
+    else:
+        with pyarrow.ipc.open_file(file) as feather:
+            yield from map(feather.get_batch, range(feather.num_record_batches))
 
 
 def _without_decimals(batch: pyarrow.RecordBatch) -> pyarrow.RecordBatch:
