@@ -169,6 +169,17 @@ class Kernel[**P, R]:
 
     def _lower(self, signature: Signature, leaves: list[object]) -> tuple[Lowered, PyTreeDef]:
         """Trace the function on flat arguments. Also return the pytree that its results form."""
+        flat, donated, structures = self.flattened(signature)
+        jitted = jax.jit(flat, donate_argnums=donated)
+        return jitted.lower(*map(_outline, leaves)), structures[0]
+
+    def flattened(
+        self, signature: Signature
+    ) -> tuple[Callable[..., list[object]], list[int], list[PyTreeDef]]:
+        """The function on flat arguments, and the places of those that it may overwrite.
+
+        Tracing it adds the pytree of its results to the last list.
+        """
         structures = []
 
         # JAX keeps a trace as long as its function lives, so each gets a function of its own.
@@ -185,8 +196,7 @@ class Kernel[**P, R]:
         parts = zip(signature.names, signature.structure.children(), strict=True)
         owners = [name for name, part in parts for _ in range(part.num_leaves)]
         donated = [place for place, name in enumerate(owners) if name == self._donate]
-        jitted = jax.jit(flat, donate_argnums=donated)
-        return jitted.lower(*map(_outline, leaves)), structures[0]
+        return flat, donated, structures
 
 
 def kernel[**P, R](

@@ -5,7 +5,7 @@ for this table. Both grow the same trees, and `payoff.py` chooses between them.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, pairwise
 from math import log2
@@ -58,9 +58,31 @@ class Grower:
     in_turn: float = 1.0
     #: How many threads grow its trees.
     threads: int = 1
+    #: Whether a batch has run out of memory. General programs cannot shrink, so none is used.
+    cramped: bool = False
 
     def batches(self, trees: range) -> Iterator[Forest]:
-        """Grow trees on this thread. They come in order, in batches of unpadded NumPy arrays."""
+        """Grow trees on this thread. They come in order, in batches of unpadded NumPy arrays.
+
+        If the device runs out of memory, the rest grow in smaller batches.
+        """
+        try:
+            for forest in self._batches(trees):
+                trees = trees[len(forest.bounds) - 1 :]
+                yield forest
+            return
+        except jax.errors.JaxRuntimeError as error:
+            if "RESOURCE_EXHAUSTED" not in str(error) or (self.cramped and self.together == 1):
+                raise
+        # Outside the handler, where the traceback no longer holds the failed batch's arrays.
+        yield from self._smaller.batches(trees)
+
+    @cached_property
+    def _smaller(self) -> Grower:
+        together = self._specialised.layout.pool // self.sets.capacity // 2
+        return replace(self, together=max(together, 1), cramped=True)
+
+    def _batches(self, trees: range) -> Iterator[Forest]:
         while trees and self._is_general:
             with self._payoff.charging(self._threads):
                 (forest,) = self._batch(self._general, [trees])
@@ -106,7 +128,7 @@ class Grower:
     @cached_property
     def _size(self) -> Size | None:
         """The size of the general program that serves this job, if any does."""
-        if self.resolved.limits.feature_weights is not None:
+        if self.cramped or self.resolved.limits.feature_weights is not None:
             return None
         return size_for(self.sets, self.resolved.options.n_classes)
 

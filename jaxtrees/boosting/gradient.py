@@ -101,7 +101,7 @@ class GradientBooster:
             def slope(step: Array) -> Array:
                 return loss.gradient(step[:, None], y, params.alpha)[:, 0]
 
-            baseline = minimise(slope, data.weight, 0 * iota(n), 1, 63)
+            baseline = minimise(slope, data.weight, 0 * iota(n), 1, 63, self.platform)
         raw, zero = jnp.broadcast_to(baseline, (n, classes)), jnp.int32(0)
         setting, unit = self._setting(data, params, raw), jnp.float64(1)
         if self.loss.leaves is Leaves.GUARDED:
@@ -125,7 +125,8 @@ class GradientBooster:
         missed = _mean(size > 0, data.weight)
         weight = jnp.where((size > 0) | (missed > 1 - params.alpha + 1e-9), data.weight, 0)
         slope = jax.grad(lambda step: pinball(step, size, params.alpha).sum())
-        return jnp.where(missed > 0, minimise(slope, weight, 0 * iota(len(size)), 1, _BITS)[0], 1)
+        (delta,) = minimise(slope, weight, 0 * iota(len(size)), 1, _BITS, self.platform)
+        return jnp.where(missed > 0, delta, 1)
 
     def is_depthwise(self, rows: int) -> bool:
         return True
@@ -162,7 +163,7 @@ class GradientBooster:
                     moved = state.raw + along * step[:, None]
                     return self.loss.gradient(moved, y, setting)[:, output]
 
-                found = minimise(slope, weight, leaf, len(value), _BITS)
+                found = minimise(slope, weight, leaf, len(value), _BITS, self.platform)
                 nearer = (self.loss.leaves is Leaves.SEARCH) | (jnp.abs(found) < jnp.abs(value))
                 value = jnp.where(nearer, found, value)
             value = rate * value

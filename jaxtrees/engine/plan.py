@@ -72,6 +72,9 @@ class Stage:
     #: Whether a node that its drawn features cannot split skips ahead to a feature that varies,
     #: rather than trying each in turn.
     skips: bool
+    #: Whether padding stays out of histograms. It adds only zeros, but on a GPU all its lanes would
+    #: queue for one cell. A CPU has no such queue.
+    drops_padding: bool
 
     @property
     def single_tile(self) -> bool:
@@ -195,6 +198,7 @@ def _stage(
         tie_bits=max((tie_bins + tie_bins // 4 - 1).bit_length(), 6),
         word_bits=30 if not precise and (small or options.traits.counts) else 62,
         skips=options.traits.ties and floor < MEDIUM and features > skip_above,
+        drops_padding=platform != "cpu",
     )
 
 

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int, Shaped
 
-from jaxtrees.base.ops import barrier, iota, prefix_sum, put, take
+from jaxtrees.base.ops import add_at, barrier, iota, prefix_sum, put, take
 from jaxtrees.engine.plan import Stage
 
 
@@ -70,6 +70,14 @@ class Tiles:
         if self.stage.single_tile:
             return x
         return jax.ops.segment_sum(x.T, self.owner, self.stage.nodes, mode="promise_in_bounds").T
+
+    def histogram(
+        self, size: int, cell: Int[Array, "*batch width tiles"], x: Int[Array, "*batch width tiles"]
+    ) -> Int[Array, " size"]:
+        """The sum of `x` in each of `size` cells. It must be 0 for padding."""
+        if self.stage.drops_padding:
+            cell = jnp.where(lax.broadcast_to_rank(self.real, cell.ndim), cell, size)
+        return add_at(jnp.zeros(size, x.dtype), cell, x)
 
     def count_before(
         self, flag: Bool[Array, "width tiles"]

@@ -43,7 +43,7 @@ def _loop(entry: str, drawn: int) -> float | None:
     return None if np.isnan(floor) else floor / (floor + np.mean(within))
 
 
-def _study(drawn: int) -> float:
+def run_study(drawn: int) -> float:
     """It fits as many sets as the loop, and uses a third of them to check the law."""
     sizes = {"n_train": ROWS, "n_test": POINTS, "n_features": FEATURES}
     study = VarianceStudy(replicates=SETS * 2 // 3, check_replicates=SETS // 3)
@@ -53,7 +53,7 @@ def _study(drawn: int) -> float:
 
 def _time(entry: str, drawn: int) -> Timing:
     if entry == "estimator":
-        return measure(lambda: _study(drawn))
+        return measure(lambda: run_study(drawn))
     # Starting the workers and their imports is left out, as our compilation is.
     X = np.eye(4)
     joblib.Parallel(-1)(joblib.delayed(_mean)(entry, 1, 0, X, X[0], X) for _ in range(50))

@@ -13,7 +13,6 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
 from jaxtrees.base.ops import (
-    add_at,
     any_of,
     barrier,
     between,
@@ -159,8 +158,7 @@ class Ordering:
         cell = barrier(tiles.owner[None] * levels + level)
 
         def summed(plane: Rows) -> Rows:
-            empty = jnp.zeros(tiles.stage.nodes * levels, jnp.int64)
-            return barrier(take(add_at(empty, cell, plane), cell))
+            return barrier(take(tiles.histogram(tiles.stage.nodes * levels, cell, plane), cell))
 
         if x.dtype == jnp.int64:
             return jnp.stack([summed(plane) for plane in x])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, Shaped
 
-from jaxtrees.base.ops import add_at, barrier, iota
+from jaxtrees.base.ops import barrier, iota
 from jaxtrees.engine.inputs import Options
 from jaxtrees.engine.split import fixed_point
 from jaxtrees.engine.split.scoring import Scorer, with_count
@@ -68,5 +68,4 @@ class RowStats:
             return tiles.sum(self.dense().words)
         nodes = tiles.stage.nodes
         cell = self.plane * nodes + tiles.owner[None, None]
-        flat = add_at(jnp.zeros(self.planes * nodes, self.words.dtype), cell, self.words)
-        return flat.reshape(-1, nodes)
+        return tiles.histogram(self.planes * nodes, cell, self.words).reshape(-1, nodes)

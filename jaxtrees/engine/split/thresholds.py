@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int
 
-from jaxtrees.base.ops import add_at, barrier, iota, prefix_sum, take
+from jaxtrees.base.ops import barrier, iota, prefix_sum, take
 from jaxtrees.engine.plan import SMALL, Search
 from jaxtrees.engine.split import pairs
 from jaxtrees.engine.split.ordering import FIRST, LAST, Rows
@@ -76,7 +76,7 @@ class Thresholds:
         row_stats, stage = self.row_stats, self.tiles.stage
         shape = (row_stats.planes, stage.bins, stage.nodes)
         cell = (row_stats.plane * shape[1] + bin_[None]) * shape[2] + self.tiles.owner[None, None]
-        flat = add_at(jnp.zeros(math.prod(shape), row_stats.words.dtype), cell, row_stats.words)
+        flat = self.tiles.histogram(math.prod(shape), cell, row_stats.words)
         return prefix_sum(flat.reshape(shape), axis=1)
 
     def _bin(self, key: Rows) -> Rows:
