@@ -97,7 +97,7 @@ class Counts(NamedTuple):
 
 def counts(text: str, calls: int) -> Counts:
     """The sums over all calls so far of a program, from its text."""
-    bodies = dict(re.findall(r"(?ms)^(?:ENTRY )?%([\w.-]+) \([^\n]*\{\n(.*?)^\}", text))
+    bodies = _bodies(text)
     launches = waits = 0
     pending = [(re.findall(r"(?m)^ENTRY %([\w.-]+)", text)[0], calls)]
     while pending:
@@ -117,16 +117,28 @@ def counts(text: str, calls: int) -> Counts:
                     pending.append((_called(line, "condition"), false + true))
                     pending.append((_called(line, "body"), true))
                 else:
-                    branches = re.findall(r"branch_computations=\{%([\w.-]+), %([\w.-]+)", line)
-                    pending += zip(branches[0], (false, true), strict=True)
+                    pending += zip(_branches(line), (false, true), strict=True)
     return Counts(launches, waits)
 
 
 def float_scatter_adds(text: str) -> int:
     """A GPU adds these in no fixed order, so that a seed would not repeat."""
-    adders = re.findall(r"(?ms)^%([\w.-]+) \([^\n]*\{\n[^}]*?ROOT \S+ = f\d+\[\] add\(", text)
-    return sum(name in adders for name in re.findall(r" scatter\(.*to_apply=%([\w.-]+)", text))
+    bodies, reducers = _bodies(text), re.findall(r" scatter\(.*to_apply=%([\w.-]+)", text)
+    return sum(bool(re.search(r" = f\d+\[\] add\(", bodies[name])) for name in reducers)
+
+
+def _bodies(text: str) -> dict[str, str]:
+    """The text of each of a program's computations, by its name."""
+    return dict(re.findall(r"(?ms)^(?:ENTRY )?%([\w.-]+) \([^\n]*\{\n(.*?)^\}", text))
 
 
 def _called(line: str, role: str) -> str:
     return re.findall(rf"{role}=%([\w.-]+)", line)[0]
+
+
+def _branches(line: str) -> tuple[str, str]:
+    """What a conditional runs if its flag is false, and if it is true."""
+    listed = re.findall(r"branch_computations=\{%([\w.-]+), %([\w.-]+)", line)
+    if listed:
+        return listed[0]
+    return _called(line, "false_computation"), _called(line, "true_computation")

@@ -28,15 +28,16 @@ from jaxtrees.base.kernels import Kernel, Signature
 from jaxtrees.batching import payoff
 
 
-def _table() -> tuple[np.ndarray, np.ndarray]:
-    X, y = synthetic(1_000_000, 28)
-    return X[:1_000_000].astype(np.float32), y[:1_000_000]
+def _table(rows: int = 1_000_000) -> tuple[np.ndarray, np.ndarray]:
+    X, y = synthetic(rows, 28)
+    return X[:rows].astype(np.float32), y[:rows]
 
 
 FOREST, BOOSTING = jaxtrees.RandomForestClassifier, jaxtrees.GradientBoostingClassifier
 JOBS: dict[str, Callable[[], object]] = {
-    "100 trees on 1,000,000 × 28": lambda: FOREST(random_state=0).fit(*_table()),
-    "100 rounds of depth 6 on the same": lambda: BOOSTING(max_depth=6).fit(*_table()),
+    "10 trees on 50,000 × 28": lambda: FOREST(10, random_state=0).fit(*_table(50_000)),
+    "100 rounds of depth 6 on 1,000,000 × 28": lambda: BOOSTING(max_depth=6).fit(*_table()),
+    "100 trees on the same": lambda: FOREST(random_state=0).fit(*_table()),
     "the variance study, `max_features=7`": lambda: run_study(7),
 }
 
