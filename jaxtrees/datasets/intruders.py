@@ -125,32 +125,31 @@ def refuse_repeated_header(path: object, frame: pd.DataFrame, row_names: list[st
         raise ValueError(f"{path}, row {frame.index[repeated.argmax()]}: the header is repeated.")
 
 
-def refuse_swallowed_rows(file: Delimited, frame: pd.DataFrame) -> None:
+def refuse_swallowed_rows(file: Delimited, frame: pd.DataFrame, names: list[str]) -> None:
     """A cell may run over several lines, unless most of them would make a row of the table."""
     mark = file.delimiter
-    for name in (name for name in text_columns(frame) if _may_hold_rows(frame[name], mark)):
+    for name in names:
         cells, before = frame[name], file.header.names.index(name)
         numeric = pd.Index(file.header.names).isin(_numbers(frame).columns)
-        # Quotes that mean "ditto" enclose the rest of a row, whose line break has been trimmed.
-        dittos = cells[cells.str.startswith(mark) & ~(broken := cells.str.contains("\n|\r"))]
-        for row, cell in pd.concat([cells[broken], dittos + "\n"]).items():
+        for row, cell in cells[cells.str.contains("\n|\r")].items():
             first, *middle, last = (line.split(mark) for line in re.split("\r\n?|\n", cell))
             # The first line ends a row. The last starts one, unless no mark closed the cell.
             lines = [[""] * before + first, *(line for line in middle if any(line))]
-            ends_well = len(last) in (before + 1, len(numeric)) or last == [""]
+            ends_well = len(last) in (before + 1, len(numeric))
             rows = [_is_row(line, numeric, file.spaced) for line in lines]
             if (ends_well and rows[0] and len(rows) < 3) or 2 * sum(rows) > max(len(rows), 2):
                 start, end, _ = next(islice(file.records(), row - file.header.above - 1, None))
-                if end > start:
-                    file.refuse_quotes(start, end)
+                file.refuse_quotes(start, end)
 
 
-def _may_hold_rows(text: pd.Series, mark: str) -> bool:
-    """A search of all the column's bytes at once, which is far quicker than one of each cell."""
-    return any(
-        content.min() <= ord("\r") or ord(mark) in content.take(bounds, mode="clip")
-        for content, bounds in text_bytes(pyarrow.array(text.array))
-    )
+def columns_with_line_breaks(frame: pd.DataFrame) -> list[str]:
+    """Or with tabs. A search of a column's bytes is far quicker than one of each cell."""
+
+    def has_breaks(name: str) -> bool:
+        chunks = text_bytes(pyarrow.array(frame[name].array))
+        return any(content.min() <= ord("\r") for content, _ in chunks)
+
+    return list(filter(has_breaks, text_columns(frame)))
 
 
 def _is_row(cells: list[str], numeric: Bool[np.ndarray, " columns"], spaced: bool) -> bool:

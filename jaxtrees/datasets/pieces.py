@@ -20,6 +20,7 @@ from jaxtrees.datasets.notation import Notation, to_floats
 
 #: The cells at the start of a table that suggest which columns are numbers.
 _SAMPLE = 2**14
+_SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and c not in "\r\n")
 #: From here on, whole numbers that differ may be one float.
 LONG_CODE = 1e15
 
@@ -96,11 +97,14 @@ def _floats(
 
 
 def as_text(column: pyarrow.Array | pyarrow.ChunkedArray) -> pd.api.extensions.ExtensionArray:
-    """Cells without the spaces around them. An empty one is empty text."""
+    """Cells without the spaces around them. An empty one is empty text.
+
+    Line breaks stay, since they may betray a stray quotation mark.
+    """
     column = column.cast(pyarrow.large_string())
     if any(_may_be_padded(*chunk) for chunk in text_bytes(column)):
         # Parsers take no quotes after a space, as in `a, "b"`.
-        column = pc.utf8_trim_whitespace(pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1"))
+        column = pc.utf8_trim(pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1"), _SPACES)
     return pd.array(column.fill_null(""), TEXT)
 
 

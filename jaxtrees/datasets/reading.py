@@ -173,8 +173,11 @@ class Source(Notation):
             in_pieces = as_frames(self.location, header, chain([first], rest), notation, numeric)
             for frame in in_pieces if at_once is None else [at_once]:
                 intruders.refuse_repeated_header(self.path, frame, header.row_names)
+                broken = intruders.columns_with_line_breaks(frame)
                 if file and self.quotes is None:
-                    intruders.refuse_swallowed_rows(file, frame)
+                    intruders.refuse_swallowed_rows(file, frame, broken)
+                for name in broken:
+                    frame[name] = frame[name].str.strip()
                 yield frame
 
         commas = file is not None and file.delimiter != ","

@@ -125,6 +125,7 @@ def test_a_file_without_a_header_asks_for_names(tmp_path, table):
         ("x,y\nSmith, J,n\nJones, K,p\n", "line 2: 3 cells"),
         ('n,v,y\na,1,0\n"b,2,1\nc,3,0\n\nc,3\n"d,4,1\ne,5,0\n', "line 3.*data.quotes"),
         ('n,v,y\na,1,0\n",2,1\n",3,0\nb,4,1\n', "line 3.*data.quotes"),
+        ('v,y,n\n1,0,a\n2,1,"\n3,0,"\n4,1,b\n', "line 3.*data.quotes"),
         ("x,y\n1,1.5\n2,2.5\n3,3.5\n4,4.5\n10,12\n2.5,3\n", "row 6.*footer_rows=2"),
         ("2024-01-01,ann,y\n2024-01-02,bob,y\n2024-01-03,cy,u\n", "looks like data"),
         ("x,y\n1.10.12,a\n2.11.13,b\n", "'1.10.12'.*data.categorical"),
@@ -141,6 +142,7 @@ def test_text_with_two_readings_is_refused(tmp_path, text, message):
     [
         ("w\n73,11\n61,5\n", {"decimal": ",", "target": None}, [61.5]),
         ("my town\nNew York\nSan Jose\n", {"target": None}, ["San Jose"]),
+        ('y,x\nn,ok\np,"fine \n"\n', {}, ["p", "fine"]),
         ("450,550,y\n1.5,2.5,a\n3.5,4.5,b\n", {}, [3.5, 4.5, "b"]),
         ('x,y\nok,n\n"Hi, all\nbye, Bo",p\n', {}, ["Hi, all\nbye, Bo", "p"]),
         ("x,y\ngood,1\npoor,2\ngood,2\naverage,4\n", {}, ["average", 4]),
