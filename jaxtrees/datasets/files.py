@@ -1,7 +1,6 @@
 """A user's file as features and a target."""
 
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxtrees.base.files import checksum
-from jaxtrees.base.runtime import thread_count
+from jaxtrees.base.runtime import map_threads, thread_count
 from jaxtrees.columns.times import Order, may_be_time
 from jaxtrees.datasets.notation import listed
 from jaxtrees.datasets.reading import Source
@@ -99,8 +98,8 @@ class File(Finite, Source):
             return parse(self.where(name), columns[name], notation, orders.get(name))
 
         # Threads gain only on long columns, whose time goes outside Python.
-        with ThreadPoolExecutor(thread_count(None) if len(cells) > _LONG else 1) as threads:
-            changed = dict(zip(columns, threads.map(convert, columns), strict=True))
+        threads = thread_count(None) if len(cells) > _LONG else 1
+        changed = dict(zip(columns, map_threads(convert, columns, threads), strict=True))
         orders |= {name: order for name, (_, order) in changed.items() if order}
         if changed:
             values = {name: typed.values.array for name, typed in changed.items()}

@@ -7,7 +7,6 @@ that fails this test, or that pandas cannot read, is left to `pieces.py`, which 
 
 import csv
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
 
 import numpy as np
@@ -16,7 +15,7 @@ import pyarrow
 import pyarrow.compute as pc
 from jaxtyping import Bool, Int, UInt8
 
-from jaxtrees.base.runtime import thread_count
+from jaxtrees.base.runtime import map_threads, thread_count
 from jaxtrees.columns.numerals import PLAIN
 from jaxtrees.columns.text import TEXT
 from jaxtrees.datasets.delimited import Delimited
@@ -53,11 +52,11 @@ def read_regular(
     if any(frame.dtypes[names] != "str"):
         return None
     texts = [pyarrow.chunked_array(pyarrow.array(frame[name].array)) for name in names]
-    with ThreadPoolExecutor(thread_count(None)) as threads:
-        if any(largest >= LONG_CODE for largest in threads.map(np.fmax.reduce, numbers)):
-            return None
-        for name, cells in zip(names, threads.map(as_text, texts), strict=True):
-            frame[name] = cells
+    threads = thread_count(None)
+    if any(largest >= LONG_CODE for largest in map_threads(np.fmax.reduce, numbers, threads)):
+        return None
+    for name, cells in zip(names, map_threads(as_text, texts, threads), strict=True):
+        frame[name] = cells
     frame.index += header.above + 1
     last = frame.iloc[:, -1]
     may_be_padded = (last.isna() if numeric[-1] else last == "").any()
@@ -140,5 +139,5 @@ def _count(content: UInt8[np.ndarray, " bytes"], delimiter: str) -> Int[np.ndarr
         nuls = 0 if block.min() else np.count_nonzero(block[1:-2] == 0)
         return np.count_nonzero(is_mark[1:-2]), codes, nuls
 
-    with ThreadPoolExecutor(thread_count(None)) as threads:
-        return np.sum([(0, 0, 0), *threads.map(in_block, range(0, len(content), _BLOCK))], 0)
+    counts = map_threads(in_block, range(0, len(content), _BLOCK), thread_count(None))
+    return np.sum([(0, 0, 0), *counts], 0)
