@@ -154,7 +154,7 @@ def zero_one(means: PerSet, target: Target) -> Decomposition:
 
 def smoothed_log(p: Float[np.ndarray, "*rows classes"], smoothing: float) -> np.ndarray:
     """The log of probabilities mixed with the uniform distribution, so that none is infinite."""
-    return np.log((1 - smoothing) * p + smoothing / p.shape[-1])
+    return p.__array_namespace__().log((1 - smoothing) * p + smoothing / p.shape[-1])
 
 
 def check_smoothing(name: str, smoothing: float) -> float:

@@ -16,6 +16,7 @@ from jax.tree_util import PyTreeDef
 from jaxlib.xla_client import get_topology_for_devices
 
 from jaxtrees.base.files import checksum
+from jaxtrees.base.runtime import platform
 
 _PACKAGE = Path(__file__).parents[1]
 #: Read on import, since an upgrade may replace the files under a running process.
@@ -34,8 +35,8 @@ class _ForeignError(Exception):
 
 
 def settings() -> tuple[Hashable, ...]:
-    """The current values of the JAX settings that change what a kernel is traced to."""
-    return tuple([getattr(jax.config, name) for name in _SETTINGS])
+    """The platform and the JAX settings, which change what a kernel is traced to."""
+    return platform(), *[getattr(jax.config, name) for name in _SETTINGS]
 
 
 def key_of_call(signature: tuple[Hashable, ...], device: jax.Device) -> str | None:

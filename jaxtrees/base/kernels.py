@@ -32,6 +32,9 @@ CPU_OPTIONS: dict[str, int | str] = {
     # Keep YNNPACK out. It sums only large arrays, and rounds them unlike XLA's own code.
     "xla_cpu_experimental_ynn_fusion_type": "",
 }
+#: XLA's options on a GPU. Autotuning compiles and times variants of a kernel, and the one that
+#: happens to win may sum floats in another order.
+GPU_OPTIONS: dict[str, int | str] = {"xla_gpu_autotune_level": 0}
 #: XLA's pass that spreads a loop over threads. With a kernel on every core, they only contend.
 THREADING = "cpu-parallel-task-assigner"
 #: XLA's pass that merges a whole `while_loop` into one kernel, where reductions do not vectorise.
@@ -147,7 +150,7 @@ class Kernel[**P, R]:
             return program
         # The traced code is a second key, and the only one if the call holds a user's function.
         lowered, results = self._lower(signature, leaves)
-        options: dict[str, int | str] = {}
+        options = dict(GPU_OPTIONS) if device.platform == "gpu" else {}
         if device.platform == "cpu":
             options = CPU_OPTIONS | {SKIP_PASSES: ",".join(self._without)}
         code = lowered.as_text()

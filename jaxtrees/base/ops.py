@@ -9,11 +9,28 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped, UInt32
 
 from jaxtrees.base.midpoints import middle
+from jaxtrees.base.runtime import platform
 from jaxtrees.base.types import AnyArray
 
-#: Returns its argument unchanged, but makes XLA compute it once and store it. XLA otherwise fuses a
-#: costly producer, such as a gather, into each of its consumers and repeats it there.
-barrier = lax.optimization_barrier
+#: `sum_of` ignores trailing zeros in arrays up to this long, on any device.
+SHORT = 2**13
+
+
+def barrier[T](arrays: T) -> T:
+    """The arrays unchanged. On a CPU, XLA must then compute them once and store them.
+
+    It would otherwise fuse a costly producer, such as a gather, into each of its consumers and
+    repeat it there. For a GPU it weighs that cost itself, and a barrier would only add a launch.
+    """
+    return lax.optimization_barrier(arrays) if platform() == "cpu" else arrays
+
+
+def divide(a: Float[AnyArray, "..."], b: Float[AnyArray, "..."]) -> Float[Array, "..."]:
+    """`a / b`, rounded as on a CPU. XLA's float32 division on a GPU can be two bits off."""
+    if platform() == "cpu" or jnp.result_type(a, b) != jnp.float32:
+        return a / b  # type: ignore[return-value]
+    # LLVM would narrow a plain float64 division again. This product rounds to the same float32.
+    return (jnp.astype(a, float) * (1 / jnp.astype(b, float))).astype(jnp.float32)
 
 
 def take(a: Shaped[AnyArray, "n ..."], i: Int[AnyArray, "..."]) -> Shaped[Array, "..."]:
@@ -48,16 +65,21 @@ def _scatter(scatter: Callable[..., Array], a: Array, i: Array, values: ArrayLik
 
 
 def count_of(x: Bool[Array, "..."] | Int[Array, "..."]) -> Int[Array, ""]:
-    """`x.sum()`, 32 at a time, since XLA does not vectorise a longer reduction."""
+    """`x.sum()`, on a CPU 32 at a time, since XLA does not vectorise a longer reduction."""
     counts = x.astype(jnp.int32).ravel()
-    while len(counts) > 32 and len(counts) % 32 == 0:
+    while platform() == "cpu" and len(counts) > 32 and len(counts) % 32 == 0:
         counts = barrier(counts.reshape(32, -1).sum(0, dtype=jnp.int32))
     return counts.sum(dtype=jnp.int32)
 
 
 def sum_of(x: Float[Array, " n"]) -> Float[Array, ""]:
     """`x.sum()`, in an order such that trailing zeros do not change its rounding."""
-    return barrier(barrier(jnp.pad(x, (0, -len(x) % 64))).reshape(-1, 64).sum(0)).sum()
+    if platform() == "cpu":
+        return barrier(barrier(jnp.pad(x, (0, -len(x) % 64))).reshape(-1, 64).sum(0)).sum()
+    # A GPU's order follows the length, so all short arrays get the same one.
+    return (
+        lax.optimization_barrier(jnp.pad(x, (0, SHORT - len(x)))) if len(x) <= SHORT else x
+    ).sum()
 
 
 def any_of(flag: Bool[Array, "..."]) -> Bool[Array, ""]:
@@ -71,7 +93,9 @@ def iota(n: int) -> Int[Array, " n"]:
 
 
 def prefix_sum(x: Int[Array, "*shape"], axis: int = 0) -> Int[Array, "*shape"]:
-    """The inclusive cumulative sum, as shifted adds, which vectorise where `cumsum` does not."""
+    """The inclusive cumulative sum. On a CPU, shifted adds vectorise where `cumsum` does not."""
+    if platform() != "cpu":
+        return lax.cumsum(x, axis)
     n, reach = x.shape[axis], 1
     # Each pass adds 8 shifted copies. With 9, the usual histogram of 80 bins takes two, not three.
     terms = 9 if 64 < n <= 81 else 8
@@ -85,8 +109,10 @@ def prefix_sum(x: Int[Array, "*shape"], axis: int = 0) -> Int[Array, "*shape"]:
 
 
 def running_count(flag: Bool[Array, "*batch n"]) -> Int[Array, "*batch n"]:
-    """The inclusive cumulative sum of flags. Runs of 64 are counted in bytes, which vectorise."""
+    """The inclusive cumulative sum of flags. A CPU counts runs of 64 in bytes, which vectorise."""
     *batch, n = flag.shape
+    if platform() != "cpu":
+        return prefix_sum(flag.astype(jnp.int32), len(batch))
     runs = jnp.pad(flag, [(0, 0)] * len(batch) + [(0, -n % 64)]).reshape(*batch, -1, 64)
     within = prefix_sum(runs.astype(jnp.int8), len(batch) + 1).astype(jnp.int32)
     earlier = barrier(prefix_sum(barrier(within[..., -1:]), len(batch)) - within[..., -1:])

@@ -43,6 +43,16 @@ def device_memory() -> float:
     return (default_device().memory_stats() or {}).get("bytes_limit", np.inf)
 
 
+def gpu_cells() -> int:
+    """How many numbers an array may hold, so that a GPU has room for several such at a time."""
+    return int(min(device_memory() / 128, 2**27))
+
+
+def is_out_of_memory(error: jax.errors.JaxRuntimeError) -> bool:
+    """Whether a smaller job could succeed."""
+    return "RESOURCE_EXHAUSTED" in str(error)
+
+
 def bucket(n: int, least: int = 1) -> int:
     """Round a size up to a power of two, so that nearby sizes share compiled code."""
     return max(1 << max(n - 1, 0).bit_length(), least)

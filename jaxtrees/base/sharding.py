@@ -7,17 +7,20 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxtrees.base.context import wide_types
-from jaxtrees.base.runtime import busy_devices
+from jaxtrees.base.runtime import busy_devices, default_device
 
 _SPLIT, _WHOLE = PartitionSpec("shares"), PartitionSpec()
 
 
+def usable_devices() -> list[jax.Device]:
+    """All local devices, unless `jax.default_device` has picked one."""
+    return jax.local_devices() if jax.config.jax_default_device is None else [default_device()]
+
+
 def local_mesh(shares: int) -> Mesh | None:
-    """All local devices, if each can have a share and `jax.default_device` has not picked one."""
-    devices = jax.local_devices()
-    if jax.config.jax_default_device is not None or not 1 < len(devices) <= shares:
-        return None
-    return Mesh(np.array(devices), ("shares",))
+    """The usable devices, if there are several and each can have a share."""
+    devices = usable_devices()
+    return Mesh(np.array(devices), ("shares",)) if 1 < len(devices) <= shares else None
 
 
 def replicate[T](arrays: T, mesh: Mesh | None) -> T:

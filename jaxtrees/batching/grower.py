@@ -14,8 +14,14 @@ import jax
 import numpy as np
 from jaxtyping import Array, Int, UInt32
 
-from jaxtrees.base.kernels import kernel
-from jaxtrees.base.runtime import bucket, device_threads, map_threads, platform, releasable_copy
+from jaxtrees.base.fetching import fetch_leading
+from jaxtrees.base.runtime import (
+    device_threads,
+    is_out_of_memory,
+    map_threads,
+    platform,
+    releasable_copy,
+)
 from jaxtrees.base.sharding import local_mesh, shares_of
 from jaxtrees.batching.bagging import Batch
 from jaxtrees.batching.general import Size, general_options, size_for
@@ -25,7 +31,7 @@ from jaxtrees.batching.training import TrainingSets
 from jaxtrees.engine.plan import pool_size
 from jaxtrees.engine.sampling import Resample
 from jaxtrees.engine.settings import ResolvedSettings
-from jaxtrees.engine.tree import Forest, Tree
+from jaxtrees.engine.tree import Forest
 from jaxtrees.trees.convert import to_forest, to_nodes
 from jaxtrees.trees.gains import split_gains
 from jaxtrees.trees.levels import list_levels
@@ -72,7 +78,7 @@ class Grower:
                 yield forest
             return
         except jax.errors.JaxRuntimeError as error:
-            if "RESOURCE_EXHAUSTED" not in str(error) or (self.cramped and self.together == 1):
+            if not is_out_of_memory(error) or (self.cramped and self.together == 1):
                 raise
         # Outside the handler, where the traceback no longer holds the failed batch's arrays.
         yield from self._smaller.batches(trees)
@@ -224,15 +230,7 @@ def _fetch(forest: Forest, classes: int | None) -> Forest:
     """The trees of a batch on the host, without the unused end of the pool or unused classes."""
     bounds = np.asarray(jax.block_until_ready(forest.bounds))  # Ctrl-C can end this wait.
     bounds = bounds[: np.count_nonzero(np.diff(bounds)) + 1]
-    slots = forest.slots
-    if platform() != "cpu":  # Most of a pool is unused, and would cross the bus for nothing.
-        slots = _leading(slots, bucket(int(bounds[-1]), len(slots.rows) // 16))
-    slots = jax.tree.map(lambda a: np.asarray(a)[: bounds[-1]], slots)
+    slots = fetch_leading(forest.slots, int(bounds[-1]))
     slots = slots._replace(value=slots.value[:, :classes] if classes else slots.value)
     slots = jax.tree.map(releasable_copy, slots)
     return Forest(slots, bounds)
-
-
-@kernel("count")
-def _leading(slots: Tree, count: int) -> Tree:
-    return jax.tree.map(lambda a: a[:count], slots)

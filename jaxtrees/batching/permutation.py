@@ -126,7 +126,7 @@ def _turned(
 
     def step(state: tuple[Array, Array]) -> tuple[Array, Array]:
         link, flags = state
-        slot = barrier(start + jnp.maximum(link, 0))
+        slot = barrier(jnp.maximum(link, 0) + start)
         # Split k lies between leaves k - 1 and k, so the leaf alone gives the path to it.
         right, feature = leaf >= slot, barrier(take(slots.feature, slot))
         turns = window.goes_right(slot, take(donors.ravel(), first + feature)) != right

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from jaxtrees.base.fetching import fetch_leading
 from jaxtrees.base.kernels import THREADING, kernel
 from jaxtrees.base.ops import take
 from jaxtrees.base.runtime import aligned_zeros, bucket, device_memory, platform, to_device
@@ -214,7 +215,7 @@ class Predictor:
 
 
 def _window_leaves(window: Stack, block: Block) -> Int[np.ndarray, "trees rows"]:
-    return np.asarray(_leaves(window, block, platform()))[: int(window.trees), : block.rows]
+    return fetch_leading(_leaves(window, block, platform()), int(window.trees), int(block.rows))
 
 
 class _Total(NamedTuple):

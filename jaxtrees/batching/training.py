@@ -1,12 +1,23 @@
-"""Training sets, ranked on the host and padded to a size that compiled code is shared across."""
+"""Training sets, ranked, and on the host padded to a size that compiled code is shared across."""
 
 from dataclasses import dataclass, replace
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float, Int, Shaped
+from jaxtyping import Array, Bool, Float, Int, Shaped
 
-from jaxtrees.base.ranking import rank_by_counting, rank_dtype, rank_on_host
-from jaxtrees.base.runtime import aligned_zeros, bucket, close_bucket, map_threads, platform
+from jaxtrees.base.kernels import kernel
+from jaxtrees.base.ranking import rank_by_counting, rank_dtype, rank_on_device, rank_on_host
+from jaxtrees.base.runtime import (
+    aligned_zeros,
+    bucket,
+    close_bucket,
+    map_threads,
+    platform,
+    to_device,
+)
+from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.inputs import Options, Table, Traits
 from jaxtrees.engine.sampling import Sampler, gives_counts
 from jaxtrees.engine.shuffles import shuffles
@@ -21,7 +32,7 @@ _TALL = 2**17
 
 @dataclass(frozen=True)
 class TrainingSets:
-    """Equal-sized sets, stacked in one `Table` on the host. Set s starts at row `s * capacity`."""
+    """Equal-sized sets, stacked in one `Table`. Set s starts at row `s * capacity`."""
 
     table: Table
     #: The rows in each set, without and with its padding.
@@ -96,6 +107,15 @@ class TrainingSets:
         weights = None if weight is None else _stacked(weight, capacity, np.float64)
         return cls(table, n, capacity, traits, weights, codes)
 
+    @classmethod
+    def rank_on_device(
+        cls, X: Float[AnyArray, "sets rows features"], y: Shaped[AnyArray, "sets rows"]
+    ) -> TrainingSets:
+        """`rank` for sets of numbers, whose table stays on the device. It suits a GPU."""
+        (_, n, d), (arrays, flags) = X.shape, _rank_sets(X, y)
+        traits = Traits(*np.asarray(flags).tolist())
+        return cls(Table(*arrays, to_device(shuffles(d))), n, n, traits, None, None)
+
     def specialise(self, options: Options, sampler: Sampler | None = None) -> Options:
         """The options, narrowed by what is known of these sets, such as that no value is missing.
 
@@ -104,6 +124,18 @@ class TrainingSets:
         return replace(
             options, traits=replace(self.traits, counts=gives_counts(sampler, self.weight))
         )
+
+
+@kernel()
+def _rank_sets(
+    X: Float[AnyArray, "sets rows features"], y: Shaped[AnyArray, "sets rows"]
+) -> tuple[tuple[Array, Array, Array], Bool[Array, "2"]]:
+    """The ranks, values and targets of a `Table`; and whether there are ties, and any blanks."""
+    _, n, d = X.shape
+    (ranks, values), blanks = jax.vmap(rank_on_device)(jnp.asarray(X)), jnp.isnan(X).any()
+    targets = jnp.ravel(y).astype(float if y.dtype.kind == "f" else jnp.int32)
+    flags = jnp.stack([blanks | (ranks.max(1) < n - 1).any(), blanks])
+    return (ranks.reshape(-1, d), values.reshape(-1, n), targets), flags
 
 
 def _stacked(

@@ -16,6 +16,7 @@ from jaxtrees.base.runtime import (
     aligned_zeros,
     bucket,
     device_threads,
+    gpu_cells,
     map_threads,
     padded,
     platform,
@@ -97,8 +98,11 @@ def map_blocks(
     Each share has to fetch every tree from memory, so it is as large as room for its features and
     its sums by class allows.
     """
-    sizes = (4, 128, 512, 2048, 8192, 32768) if platform() == "cpu" else (128, 2**13, 2**18)
-    room = (2**20 if platform() == "cpu" else 2**27) // max(X.shape[1], 4 * classes)
+    per_row = max(X.shape[1], 4 * classes)
+    if platform() == "cpu":
+        sizes, room = [4, 128, 512, 2048, 8192, 32768], 2**20 // per_row
+    else:  # A GPU sends a row down all of a window's trees at once.
+        sizes, room = [128, 2**13, 2**16, 2**18], gpu_cells() // max(per_row, _TREES)
     most = max(size for size in sizes if size <= max(room, 128))
     threads = max(min(device_threads(threads), len(X) // sizes[1]), 1)
     shares = np.array_split(X, -(-len(X) // (most * threads)) * threads)

@@ -18,7 +18,10 @@ _STROBL_LEVELS = (2, 4, 10, 20)
 
 
 class Problem(NamedTuple):
-    """y = truth(x) + normal noise; or, with two classes, y = 1 with probability truth(x)."""
+    """y = truth(x) + normal noise; or, with two classes, y = 1 with probability truth(x).
+
+    Both functions serve NumPy and JAX arrays, so that a GPU can draw its own rows.
+    """
 
     draw: Callable[[Stream, tuple[int, ...]], Inputs]
     truth: Callable[[Inputs], Targets]
@@ -43,8 +46,8 @@ def _sum_of_five(x: Inputs) -> Targets:
 
 def _friedman1(x: Inputs) -> Targets:
     """Friedman 1991, Multivariate Adaptive Regression Splines."""
-    a, b, c, d, e = np.unstack(x[..., :5], axis=-1)
-    return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+    a, b, c, d, e = (x[..., j] for j in range(5))
+    return 10 * x.__array_namespace__().sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
 
 
 def _one_dominant(x: Inputs) -> Targets:
@@ -53,11 +56,11 @@ def _one_dominant(x: Inputs) -> Targets:
 
 def _outside_sphere(x: Inputs) -> Targets:
     """Hastie, Tibshirani and Friedman, figure 10.2. The sphere holds half of the rows."""
-    return (np.square(x).sum(-1) > scipy.stats.chi2.median(x.shape[-1])).astype(x.dtype)
+    return ((x * x).sum(-1) > scipy.stats.chi2.median(x.shape[-1])).astype(x.dtype)
 
 
 def _coin(x: Inputs) -> Targets:
-    return np.full(x.shape[:-1], 0.5, x.dtype)
+    return 0 * x[..., 0] + 0.5
 
 
 def _chain_covariance(features: int) -> Float[np.ndarray, "features features"]:
@@ -74,7 +77,8 @@ def _normal_and_levels(stream: Stream, shape: tuple[int, ...]) -> Inputs:
     """Strobl, Boulesteix, Zeileis and Hothorn 2007, with levels as whole numbers."""
     rows = shape[:-1]
     levels = [stream.branch(j).integers(rows, count) for j, count in enumerate(_STROBL_LEVELS, 1)]
-    return np.stack([stream.branch(0).normal(rows), *levels], -1)
+    normal = stream.branch(0).normal(rows)
+    return normal.__array_namespace__().stack([normal, *levels], axis=-1)
 
 
 PROBLEMS = {

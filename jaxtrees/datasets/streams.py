@@ -1,13 +1,18 @@
-"""Random numbers from JAX's keys, as NumPy arrays of any shape, from a few compiled programs."""
+"""Random numbers from JAX's keys, as NumPy arrays of any shape, from a few compiled programs.
+
+Within a kernel the seed is traced, and the same numbers come as JAX arrays.
+"""
 
 from math import prod
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int, Shaped, UInt32
 
+from jaxtrees.base.arguments import is_traced
 from jaxtrees.base.kernels import kernel
 from jaxtrees.base.runtime import bucket, padded
 from jaxtrees.base.types import AnyArray
@@ -41,7 +46,11 @@ class Stream(NamedTuple):
 
         Each number depends only on its position, so the rounding does not change the result.
         """
-        size, path = prod(shape), padded(np.array(self.path, np.uint32), _LONGEST_PATH)
+        size = prod(shape)
+        if is_traced(self.seed):
+            steps = jnp.array(self.path, jnp.uint32)
+            return _draw(self.seed, steps, len(steps), bounds, distribution, size).reshape(shape)  # type: ignore[return-value]
+        path = padded(np.array(self.path, np.uint32), _LONGEST_PATH)
         padded_size = bucket(size, _LEAST_SIZE)
         drawn = _draw(self.seed, path, len(self.path), bounds, distribution, padded_size)
         return np.asarray(drawn)[:size].reshape(shape)

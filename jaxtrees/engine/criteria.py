@@ -8,6 +8,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from jaxtrees.base.ops import divide
 from jaxtrees.information import impurity
 
 Sums = Float[Array, "statistics *batch"]
@@ -17,7 +18,7 @@ Impurity = Callable[[Float[Array, "*batch classes"]], Float[Array, " *batch"]]
 
 def weighted_mean(sums: Sums, weight: Weight) -> Sums:
     """The mean of each statistic: class proportions, or the mean target."""
-    return sums / weight[None]
+    return divide(sums, weight[None])
 
 
 class Terms(NamedTuple):
@@ -100,7 +101,7 @@ def _target(y: Float[Array, " *batch"]) -> Sums:
 
 def _explained_squares(sums: Sums, weight: Weight) -> Weight:
     """Σ w y² is the same for every split, so the squared error falls as (Σ w y)² / Σ w rises."""
-    return sums[0] * (sums[0] / weight)
+    return sums[0] * divide(sums[0], weight)
 
 
 def _entropy_term(count: Int[Array, " *batch"]) -> Int[Array, " *batch"]:
@@ -109,7 +110,7 @@ def _entropy_term(count: Int[Array, " *batch"]) -> Int[Array, " *batch"]:
     return jnp.rint(n * jnp.log2(n) * 2**16).astype(jnp.int32)
 
 
-_GINI = Terms(lambda count: count * count, lambda excess, weight: -excess / weight)
+_GINI = Terms(lambda count: count * count, lambda excess, weight: divide(-excess, weight))
 _ENTROPY = Terms(_entropy_term, lambda excess, _: -excess / 2**16)
 CLASSIFICATION = {
     "gini": Criterion(ImpurityScore(impurity.gini), terms=_GINI),

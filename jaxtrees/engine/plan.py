@@ -7,7 +7,9 @@ rows, laid out in tiles, and a row's place in a tile is a lane. See docs/engine.
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import pairwise
+from math import isqrt
 
+from jaxtrees.base.ops import SHORT
 from jaxtrees.base.runtime import bucket, device_memory
 from jaxtrees.engine.inputs import LEADING, Options
 
@@ -17,12 +19,12 @@ SMALL = 32
 #: Nodes up to this size cut their range into at most `MEDIUM_BINS` even bins.
 MEDIUM = 2048
 MEDIUM_BINS = 64
-#: In a large table, nodes above this size get a stage and larger steps to themselves.
+#: In a large table on a CPU, nodes above this size get a stage and larger steps to themselves.
 LARGE = 2**14
 #: The most rows in a training set of a general program, which serves tables of many sizes.
 GENERAL_ROWS = 2**18
 #: The most rows and bins of a general program for boosting.
-BOOSTED_ROWS, BOOSTED_BINS = 2**13, 256
+BOOSTED_ROWS, BOOSTED_BINS = SHORT, 256
 #: A pool up to this size gets fewer stages.
 _SMALL_JOB = 2**14
 #: The most rows in a table, since a node's row count shares a 64-bit word with its weight.
@@ -72,22 +74,15 @@ class Stage:
     #: Whether a node that its drawn features cannot split skips ahead to a feature that varies,
     #: rather than trying each in turn.
     skips: bool
-    #: Whether padding stays out of histograms. It adds only zeros, but on a GPU all its lanes would
-    #: queue for one cell. A CPU has no such queue.
-    drops_padding: bool
+    #: A node's row count shares a word with its weight, and takes this many bits. The weight is
+    #: rounded to the rest, so any two stages that may get one node must agree.
+    count_bits: int
+    on_gpu: bool
 
     @property
     def single_tile(self) -> bool:
         """Whether every node fits one tile."""
         return self.ceiling <= SMALL
-
-    @property
-    def count_bits(self) -> int:
-        """A node's row count shares a word with its weight, and takes this many bits.
-
-        The weight is rounded to the rest, so any two stages that may get one node must agree.
-        """
-        return max(self.ceiling, SMALL if self.ceiling <= MEDIUM else GENERAL_ROWS).bit_length()
 
 
 def row_bits(rows: int) -> int:
@@ -102,7 +97,9 @@ def plan_stages(
     rows: int, features: int, pool: int, options: Options, platform: str
 ) -> tuple[Stage, ...]:
     """Choose stages, largest nodes first, for trees of up to `rows` rows that share a `pool`."""
-    return _stages(_ceilings(rows, pool, options), rows, features, pool, options, platform)
+    return _stages(
+        _ceilings(rows, pool, options, platform), rows, features, pool, options, platform
+    )
 
 
 def general_stages(rows: int, pool: int, options: Options, platform: str) -> tuple[Stage, ...]:
@@ -114,13 +111,13 @@ def _stages(
     ceilings: list[int], rows: int, features: int, pool: int, options: Options, platform: str
 ) -> tuple[Stage, ...]:
     return tuple(
-        _stage(floor, ceiling, min(ceiling, rows, pool), features, pool, options, platform)
+        _stage(floor, ceiling, rows, features, pool, options, platform)
         for ceiling, floor in pairwise([*ceilings, 1])
         if floor < min(ceiling, max(rows, 2))
     )
 
 
-def _ceilings(rows: int, pool: int, options: Options) -> list[int]:
+def _ceilings(rows: int, pool: int, options: Options, platform: str) -> list[int]:
     """The largest node of each stage. A further stage saves padding, but compiles for a second."""
     traits = options.traits
     if pool <= _SMALL_JOB and rows <= MEDIUM:
@@ -134,20 +131,21 @@ def _ceilings(rows: int, pool: int, options: Options) -> list[int]:
     if rows <= 256 and options.n_classes is None and not traits.categorical:
         # Many small regression trees, as in a study, spend most of their time in tiny nodes.
         return [MEDIUM, SMALL, 16, 8, 4, 2]
-    large = [LARGE] if rows > 4 * LARGE and not traits.categorical else []
+    large = [LARGE] if rows > 4 * LARGE and not traits.categorical and platform == "cpu" else []
     return [bucket(rows), *large, MEDIUM, SMALL, 8]
 
 
 def _stage(
     floor: int,
     ceiling: int,
-    largest: int,
+    rows: int,
     features: int,
     pool: int,
     options: Options,
     platform: str,
 ) -> Stage:
-    """The stage for nodes within these bounds, none of which has more rows than `largest`."""
+    """The stage for nodes within these bounds, in trees of up to so many rows."""
+    largest = min(ceiling, rows, pool)
     # `typical` is the number of rows that a step allows for each of its nodes.
     small, resolution = ceiling <= SMALL, options.max_bins or 256
     if small:
@@ -163,8 +161,10 @@ def _stage(
     tail_bins = bins // 4 if search is Search.RANGE and _key_count(options) > bins else 0
     bins += tail_bins
 
-    # A CPU step stays in cache. A GPU step must outlast the launch of its hundred kernels.
-    step, cells = (4096, 2**18) if platform == "cpu" else (2**21, 2**27)
+    # A step on a CPU stays in cache.
+    step, cells = (4096, 2**18) if platform == "cpu" else (_gpu_step(pool), 2**26)
+    if search is Search.SORT:  # A node and a lane share 32 bits, so more lanes would stay empty.
+        step = min(step, bucket(isqrt(2**30 * typical)))
     # Room for a few of the largest nodes keeps a step full. One must fit, or it would never go.
     step = max(step, 4 * largest if largest <= MEDIUM else 2 * min(largest, LARGE))
     step = max(min(step, bucket(pool, 2 * SMALL)), largest)
@@ -173,7 +173,7 @@ def _stage(
     per_node += 0 if small else options.traits.category_levels // 2
     nodes = max(min(step // typical, cells // per_node), 2)
     tiles = max(-(-largest // width), nodes * typical // width)
-    if tiles > 512 and not small:
+    if tiles > 512 and not small and platform == "cpu":
         tiles += 16  # At a stride of a power of two, a tile's rows evict each other from cache.
     if search is Search.SORT:  # A node, a key and a lane must fit one word.
         nodes = min(nodes, 2**32 // bucket(tiles * width))
@@ -198,8 +198,16 @@ def _stage(
         tie_bits=max((tie_bins + tie_bins // 4 - 1).bit_length(), 6),
         word_bits=30 if not precise and (small or options.traits.counts) else 62,
         skips=options.traits.ties and floor < MEDIUM and features > skip_above,
-        drops_padding=platform != "cpu",
+        count_bits=(
+            max(bucket(rows), GENERAL_ROWS) if floor >= MEDIUM else max(ceiling, SMALL)
+        ).bit_length(),
+        on_gpu=platform != "cpu",
     )
+
+
+def _gpu_step(pool: int) -> int:
+    """A step must outlast the launch of its kernels, but a stage's last steps are mostly empty."""
+    return min(bucket(pool // 6, 2**18), 2**23)
 
 
 def _search(options: Options, width: int | None, resolution: int) -> tuple[Search, int]:

@@ -4,6 +4,7 @@ A tile is a column of `width` places, called lanes. Each node fills whole tiles,
 its last row are padding.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import jax
@@ -59,23 +60,33 @@ class Tiles:
 
     def max(self, x: Shaped[Array, "*batch width tiles"]) -> Shaped[Array, "*batch nodes"]:
         """The largest value in each node."""
-        x = barrier(x.max(-2))
-        if self.stage.single_tile:
-            return x
-        return jax.ops.segment_max(x.T, self.owner, self.stage.nodes, mode="promise_in_bounds").T
+        return self._over_tiles(jax.ops.segment_max, barrier(x.max(-2)))
+
+    def maxima(self, *xs: Shaped[Array, "width tiles"]) -> list[Shaped[Array, " nodes"]]:
+        """`max` of several arrays of one type. On a GPU they share one scatter."""
+        if not self.stage.on_gpu or self.stage.single_tile:
+            return [self.max(x) for x in xs]
+        return list(self._over_tiles(jax.ops.segment_max, jnp.stack([x.max(0) for x in xs])))
 
     def sum(self, x: Int[Array, "*batch width tiles"]) -> Int[Array, "*batch nodes"]:
         """The sum over each node."""
-        x = barrier(x.sum(-2, dtype=x.dtype))
+        return self._over_tiles(jax.ops.segment_sum, barrier(x.sum(-2, dtype=x.dtype)))
+
+    def _over_tiles(
+        self, reduce: Callable[..., Array], x: Shaped[Array, "*batch tiles"]
+    ) -> Shaped[Array, "*batch nodes"]:
+        nodes = self.stage.nodes
         if self.stage.single_tile:
             return x
-        return jax.ops.segment_sum(x.T, self.owner, self.stage.nodes, mode="promise_in_bounds").T
+        if self.stage.on_gpu:  # Padding changes nothing, but it would queue for one address.
+            return reduce(x.T, jnp.where(self.real[0], self.owner, nodes), nodes, mode="drop").T
+        return reduce(x.T, self.owner, nodes, mode="promise_in_bounds").T
 
     def histogram(
         self, size: int, cell: Int[Array, "*batch width tiles"], x: Int[Array, "*batch width tiles"]
     ) -> Int[Array, " size"]:
         """The sum of `x` in each of `size` cells. It must be 0 for padding."""
-        if self.stage.drops_padding:
+        if self.stage.on_gpu:
             cell = jnp.where(lax.broadcast_to_rank(self.real, cell.ndim), cell, size)
         return add_at(jnp.zeros(size, x.dtype), cell, x)
 

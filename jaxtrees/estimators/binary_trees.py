@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Float
 
+from jaxtrees.base.runtime import platform
 from jaxtrees.base.types import ColumnChoice, Seed, TableLike, VectorLike
 from jaxtrees.batching.bagging import key_data
 from jaxtrees.batching.grower import Grower
@@ -18,8 +19,8 @@ from jaxtrees.estimators.docstrings import documented
 from jaxtrees.estimators.impurity import ImpurityModel
 from jaxtrees.estimators.targets import normalise
 
-#: About how many small trees of a forest share a batch.
-_TOGETHER = 32
+#: About how many small trees of a forest share a batch, on a CPU and on a GPU.
+_CPU_TOGETHER, _GPU_TOGETHER = 32, 64
 
 
 class PendingFit(NamedTuple):
@@ -120,7 +121,7 @@ def grow_together(fits: Sequence[PendingFit], sets: int = 1) -> None:
         weight=None if first.weight is None else np.array([fit.weight for fit in padded]),
     )
     keys = np.stack([key_data(fit.seed) for fit in fits])
-    together = _TOGETHER if forest_size else 1
+    together = 1 if not forest_size else _CPU_TOGETHER if platform() == "cpu" else _GPU_TOGETHER
     grower = Grower(ranked, first.resolved, keys, int(forest_size or 1), together, threads=threads)
     trees = Predictor(join(grower.all_batches()), ranked.rows)
     for fit, part in zip(fits, trees.equal_parts(len(fits)), strict=True):

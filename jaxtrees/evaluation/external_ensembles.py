@@ -1,7 +1,7 @@
 """Any estimator with scikit-learn's interface, fitted to one training set after another."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -14,8 +14,8 @@ from jaxtrees.batching.windows import Rows
 from jaxtrees.estimators.forest import BaseForest
 from jaxtrees.evaluation.fitting import fit_each, with_categories
 from jaxtrees.evaluation.models import Estimator
-from jaxtrees.evaluation.replicates import Points, Source
-from jaxtrees.evaluation.summaries import Counts, Summary, summarise, tree_counts
+from jaxtrees.evaluation.replicates import Source
+from jaxtrees.evaluation.summaries import Counts, Measurer, Summary, summarise, tree_counts
 
 Outputs = Float[np.ndarray, "points outputs"]
 
@@ -42,7 +42,7 @@ class ExternalEnsembles:
         self,
         rounds: int,
         seed: int,
-        measure: Callable[[list[Summary], Points], T],
+        measure: Measurer[T],
         smoothing: float | None = None,
     ) -> Iterator[T]:
         """Measure the models of each round."""
@@ -50,7 +50,9 @@ class ExternalEnsembles:
             X, y = self.source.arrays(range(index, index + 1))
             seeds = np.random.SeedSequence([seed, index, 1]).generate_state(len(X)).tolist()
             models, test = self._fit(X, y, seeds), self.source.test(index)
-            yield measure([self._summary(model, test.X, smoothing) for model in models], test)
+            yield measure(
+                [self._summary(model, test.X, smoothing) for model in models], test.target
+            )
 
     @cached_property
     def _form(self) -> tuple[Literal["staged", "mean", "single"], int]:

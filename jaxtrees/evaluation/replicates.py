@@ -17,14 +17,15 @@ from jaxtrees.engine.inputs import Traits
 _MOST_SETS = 10
 _MOST_TEST_POINTS = 2000
 Arrays = tuple[Float[np.ndarray, "sets rows features"], Shaped[np.ndarray, "sets rows"]]
+#: The true function if it is known. Otherwise the targets, or one indicator per class.
+Target = Float[np.ndarray, "points outputs"]
 
 
 class Points(NamedTuple):
     """Where predictions are compared."""
 
     X: Float[np.ndarray, "points features"]
-    #: The true function if it is known. Otherwise the targets, or one indicator per class.
-    target: Float[np.ndarray, "points outputs"]
+    target: Target
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Draws:
     def test(self, round_: int) -> Points:
         """The points at which a round's models are compared."""
         X, y, truth = self.data.sample(Stream(self.seed).branch(2 * round_), (self.n_test,))
-        return Points(X, truth[:, None] if self.n_classes is None else np.eye(self.n_classes)[y])
+        return Points(X, _as_target(truth if self.n_classes is None else y, self.n_classes))
 
     @property
     def schema(self) -> Schema:
@@ -64,10 +65,13 @@ class Draws:
 
     def arrays(self, rounds: range) -> Arrays:
         """The training sets of some rounds, in order."""
-        shape = (self.sets_per_round, self.data.n_train)
-        drawn = [self.data.sample(Stream(self.seed).branch(2 * r + 1), shape) for r in rounds]
-        X, y, _ = zip(*drawn, strict=True)
+        X, y = zip(*map(self.training, rounds), strict=True)
         return np.concatenate(X), np.concatenate(y)
+
+    def training(self, round_: int) -> Arrays:
+        """The training sets of one round."""
+        shape = (self.sets_per_round, self.data.n_train)
+        return self.data.sample(Stream(self.seed).branch(2 * round_ + 1), shape)[:2]
 
     def sets(self, rounds: range) -> TrainingSets:
         """The same, ranked."""
@@ -116,10 +120,7 @@ class Partitions:
     def test(self, round_: int) -> Points:
         """The rows at which a round's models are compared. None of them trains on these."""
         rows = self._test_rows(round_)
-        y = self.table.y[rows, None]
-        if self.n_classes is not None:
-            y = (y == np.arange(self.n_classes)).astype(np.float64)
-        return Points(self.table.X[rows], y)
+        return Points(self.table.X[rows], _as_target(self.table.y[rows], self.n_classes))
 
     @property
     def schema(self) -> Schema:
@@ -135,6 +136,10 @@ class Partitions:
         # What holds for the whole table holds for every part, and compiles once for them all.
         X, y = self.arrays(rounds)
         return TrainingSets.rank(X, y, levels=self.schema.levels, traits=self._traits)
+
+
+def _as_target(y: Shaped[np.ndarray, " points"], classes: int | None) -> Target:
+    return y[:, None] if classes is None else (y[:, None] == np.arange(classes)[None]).astype(float)
 
 
 @lru_cache(64)  # A round's training sets ask for them, and soon after its test points do.

@@ -1,15 +1,21 @@
 """What studies keep of an ensemble's predictions, so that memory does not follow its size."""
 
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from itertools import batched, chain, islice, pairwise
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Float, Int
 
 from jaxtrees.analysis.decomposition import smoothed_log
+from jaxtrees.evaluation.replicates import Target
 
 Counts = Int[np.ndarray, " counts"]
+#: Each member's predictions, in NumPy or JAX.
+Members = Float[Any, "*sets trees points outputs"]
+#: How many predictions are summed at once on the host. They stay in cache.
+_CELLS = 2**17
 
 
 class Summary(NamedTuple):
@@ -31,6 +37,10 @@ class Summary(NamedTuple):
         return likeliest if self.predicted is None else np.r_[likeliest[:-1], [self.predicted]]
 
 
+#: What a study keeps of a round, from its ensembles and from what they should predict.
+type Measurer[T] = Callable[[list[Summary], Target], T]
+
+
 def tree_counts(most: int) -> Counts:
     """Round numbers and powers of two from 1 to `most`, about evenly spaced on a log scale."""
     counts = (
@@ -41,40 +51,52 @@ def tree_counts(most: int) -> Counts:
     return np.array(sorted(count for count in counts if count <= most))
 
 
+class _Sums(NamedTuple):
+    """Sums over some members of an ensemble."""
+
+    #: Over those from each tree count to the next.
+    segments: Float[Any, "*sets counts points outputs"]
+    #: Squared distances from the first member, which unlike raw squares survive a large offset.
+    squares: Float[Any, " *sets"]
+    logs: Float[Any, "*sets points outputs"] | None
+
+    @classmethod
+    def of(cls, run: Members, first: Members, counts: Counts, smoothing: float | None) -> _Sums:
+        """`counts` are relative to the start of the run."""
+        xp, cuts = run.__array_namespace__(), pairwise([0, *counts.clip(0)])
+        return cls(
+            xp.stack([run[..., start:stop, :, :].sum(-3) for start, stop in cuts], axis=-3),
+            xp.square(run - first).sum((-3, -2, -1)),
+            None if smoothing is None else smoothed_log(run, smoothing).sum(-3),
+        )
+
+    def summary(self, first: Members, counts: Counts) -> Summary:
+        sizes, trees = np.array(counts[:, None, None], ndmin=self.segments.ndim), int(counts[-1])
+        means = self.segments.cumsum(-3) / sizes
+        shift = ((means[..., -1:, :, :] - first) ** 2).sum((-3, -2, -1))
+        spread = (self.squares / trees - shift) / first.shape[-2]
+        return Summary(means, spread, None if self.logs is None else self.logs / trees)
+
+
+def summarise_whole(members: Members, counts: Counts, smoothing: float | None) -> Summary:
+    """Summarise ensembles whose members are all at hand. Their leading axes are kept."""
+    first = members[..., :1, :, :]
+    return _Sums.of(members, first, counts, smoothing).summary(first, counts)
+
+
 def summarise(
     runs: Iterable[Float[np.ndarray, "trees points *classes"]],
     counts: Counts,
     smoothing: float | None,
 ) -> Iterator[Summary]:
-    """Fold a stream of members' predictions, ensemble after ensemble, keeping none of them."""
-    done, trees = 0, int(counts[-1])
-    for run in runs:
-        run = run.reshape(*run.shape[:2], -1)
-        while len(run):
-            if done == 0:
-                first, squares = run[0].copy(), 0.0
-                segments, logs = np.zeros((len(counts), *first.shape)), np.zeros(first.shape)
-            part, run = run[: trees - done], run[trees - done :]
-            cuts = [min(max(count - done, 0), len(part)) for count in counts.tolist()]
-            for index, (start, stop) in enumerate(pairwise([0, *cuts])):
-                if start < stop:
-                    _add(segments[index], part[start:stop])
-            if smoothing:
-                _add(logs, smoothed_log(part, smoothing))
-            # Unlike raw squares, distances from the first member survive a large offset.
-            offsets = (part - first).reshape(len(part), -1)
-            squares = sum(np.einsum("ij,ij->i", offsets, offsets).tolist(), squares)
-            done = (done + len(part)) % trees
-            if done == 0:
-                means = segments.cumsum(0) / counts[:, None, None]
-                spread = (squares / trees - np.square(means[-1] - first).sum()) / len(first)
-                yield Summary(means, spread, logs / trees if smoothing else None)
-
-
-def _add(total: np.ndarray, values: np.ndarray) -> None:
-    """Add the values in order, so that rounding does not depend on where a run was cut."""
-    if len(values) > 4:
-        np.add.reduce(np.concatenate([total[None], values]), 0, out=total)
-    else:
-        for value in values:
-            total += value
+    """Fold a stream of members' predictions, ensemble after ensemble, keeping few of them."""
+    members = (member.reshape(len(member), -1) for run in runs for member in run)
+    for first in members:
+        sums, own = None, chain([first], islice(members, counts[-1] - 1))
+        # Runs of a fixed length, so that rounding does not depend on where the stream was cut.
+        length = max(_CELLS // first.size, len(counts))
+        for index, run in enumerate(batched(own, length, strict=False)):
+            more = _Sums.of(np.array(run), first, counts - index * length, smoothing)
+            sums = more if sums is None else jax.tree.map(np.add, sums, more)
+        assert sums is not None
+        yield sums.summary(first, counts)

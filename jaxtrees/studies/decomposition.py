@@ -14,7 +14,7 @@ from jaxtrees.evaluation.ensembles import ReplicateStudy
 from jaxtrees.evaluation.estimates import Estimate
 from jaxtrees.evaluation.models import Model
 from jaxtrees.evaluation.plots import Plot
-from jaxtrees.evaluation.replicates import Points
+from jaxtrees.evaluation.replicates import Target
 from jaxtrees.evaluation.results import Results
 from jaxtrees.evaluation.study import Findings, Overview, Progress, quiet
 from jaxtrees.evaluation.summaries import Summary
@@ -39,16 +39,16 @@ class DecompositionStudy(ReplicateStudy):
         models = self._ensembles(data, model, seed)
         source = models.source
 
-        def measure(forests: list[Summary], test: Points) -> list[Decomposition]:
+        def measure(forests: list[Summary], target: Target) -> list[Decomposition]:
             means = np.stack([forest.means[-1] for forest in forests])
             spread = float(np.mean([forest.spread for forest in forests]))
-            parts = [decomposition.squared(means, spread, test.target, source.noise or 0)]
+            parts = [decomposition.squared(means, spread, target, source.noise or 0)]
             if source.n_classes:
                 logs = np.array([forest.logs for forest in forests])
-                parts.append(decomposition.cross_entropy(logs, test.target))
+                parts.append(decomposition.cross_entropy(logs, target))
                 classes = np.stack([forest.classes[-1] for forest in forests])
                 votes = np.eye(source.n_classes)[classes]
-                parts.append(decomposition.zero_one(votes, test.target))
+                parts.append(decomposition.zero_one(votes, target))
             return parts
 
         total, rounds = -(-self.replicates // source.sets_per_round), []

@@ -15,7 +15,7 @@ from jaxtrees.evaluation.ensembles import Ensembles, ReplicateStudy
 from jaxtrees.evaluation.estimates import Estimate, ratio
 from jaxtrees.evaluation.models import Model
 from jaxtrees.evaluation.plots import Measure, Plot
-from jaxtrees.evaluation.replicates import Points
+from jaxtrees.evaluation.replicates import Target
 from jaxtrees.evaluation.results import Results
 from jaxtrees.evaluation.study import Findings, Overview, Progress, quiet
 from jaxtrees.evaluation.summaries import Summary
@@ -133,9 +133,9 @@ def _bias(results: Results) -> tuple[str, str]:
     return ("bias2", "bias²") if known else ("bias2_plus_noise", "bias² + noise")
 
 
-def _measure(models: Ensembles, forests: list[Summary], test: Points) -> _Round:
-    target, trees = test.target, models.members
-    points, means = len(test.X), np.stack([forest.means for forest in forests])
+def _measure(models: Ensembles, forests: list[Summary], target: Target) -> _Round:
+    trees, points = models.members, len(target)
+    means = np.stack([forest.means for forest in forests])
     spread = np.mean([forest.spread for forest in forests])
     return _Round(
         between=means.var(0, ddof=1).sum((1, 2)) / points,

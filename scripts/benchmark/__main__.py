@@ -17,7 +17,7 @@ from timing import device, isolated
 
 SUITES = (
     *("forests", "study", "commands", "scaling", "analysis", "information", "boosting"),
-    *("accuracy", "tables", "references", "unseen", "calibration", "files", "launches", "devices"),
+    *("accuracy", "tables", "references", "unseen", "calibration", "files", "launches", "gpu"),
 )
 
 

@@ -17,7 +17,7 @@ import jaxtrees
 from jaxtrees import functional
 
 
-def _one_model(entry: str, case: Case) -> Timing:
+def one_model(entry: str, case: Case) -> Timing:
     X, X_test, y, y_test = (case if entry in CATEGORICAL else case.coded()).split()
     model = boosted(entry, case, 6)
     predict = model.predict_proba if case.n_classes else model.predict
@@ -26,7 +26,7 @@ def _one_model(entry: str, case: Case) -> Timing:
     return timing._replace(result=loss(y_test, timing.result))
 
 
-def _many_models(entry: str, rows: int) -> Timing:
+def many_models(entry: str, rows: int) -> Timing:
     sets = (make_friedman1(rows, 10, random_state=i) for i in range(64))
     X, y = map(np.float32, zip(*sets, strict=True))
     if entry == "function":
@@ -52,9 +52,9 @@ def run(folder: Path | None) -> None:
     rows = (r for n, b in sizes for r in race(f"{n:,} × 10, {b} stumps", entries, _adaboost, n, b))
     table("AdaBoost: fit plus predict, and accuracy", rows)
     batch = installed("function", "XGBoost", "LightGBM")
-    rows = (r for n in (200, 1000) for r in race(f"64 × {n:,} × 10", batch, _many_models, n))
+    rows = (r for n in (200, 1000) for r in race(f"64 × {n:,} × 10", batch, many_models, n))
     table("64 boosted models, 100 rounds of depth 3: `vmap` beside a parallel loop", rows)
     single = installed("estimator", "function", "XGBoost", "LightGBM")
     cases = load("california adult synthetic covertype", folder)
-    rows = (r for case in cases for r in race(case.label, single, _one_model, case))
+    rows = (r for case in cases for r in race(case.label, single, one_model, case))
     table("One model, 100 rounds of depth 6: fit plus predict, and test loss", rows)

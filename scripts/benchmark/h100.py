@@ -6,10 +6,12 @@ data, so the same traced code runs on the CPU, with a counter in each condition.
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import count
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import jax
 import numpy as np
@@ -18,6 +20,8 @@ from jax._src.lax.control_flow import loops
 from jax.experimental import topologies
 from jax.sharding import SingleDeviceSharding
 from jax.stages import Compiled
+
+from jaxtrees.base.kernels import GPU_OPTIONS
 
 MEMORY = 84_929_347_584
 _CARD = {
@@ -59,12 +63,13 @@ def _device() -> jax.Device:
 def compiled(function: Callable[..., Any], types: list[Any], donated: list[int]) -> Compiled:
     place = SingleDeviceSharding(_device())
     shapes = [jax.ShapeDtypeStruct(t.shape, t.dtype, sharding=place) for t in types]
-    return jax.jit(function, donate_argnums=donated).lower(*shapes).compile()
+    return jax.jit(function, donate_argnums=donated).lower(*shapes).compile(GPU_OPTIONS)
 
 
-def count_conditions() -> None:
-    """From now on, each `while_loop` and `cond` that is traced gets a number and a counter."""
-    numbers, while_loop, cond = count(), lax.while_loop, lax.cond
+@contextmanager
+def counting_conditions(first: int) -> Iterator[None]:
+    """Each `while_loop` and `cond` that is traced gets a counter, and a number from `first` on."""
+    numbers, while_loop, cond = count(first), lax.while_loop, lax.cond
 
     def counted(number: int, flag: jax.Array) -> jax.Array:
         def note(flags: np.ndarray) -> np.ndarray:
@@ -84,9 +89,11 @@ def count_conditions() -> None:
         with jax.named_scope(f"condition{(number := next(numbers))}"):
             return cond(counted(number, flag), *branches)
 
-    # `fori_loop` calls the private name.
-    lax.while_loop = loops.while_loop = counted_loop
-    lax.cond = counted_cond
+    with (
+        patch.multiple(lax, while_loop=counted_loop, cond=counted_cond),
+        patch.object(loops, "while_loop", counted_loop),  # `fori_loop` calls this private name.
+    ):
+        yield
 
 
 class Counts(NamedTuple):

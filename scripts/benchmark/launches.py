@@ -1,44 +1,49 @@
 """Count the work that an H100 would be given, on a machine without one. It needs `jax[cuda13]`.
 
 Each job runs on the CPU with the plan for a GPU, and every program that it calls is also compiled
-for an H100. The figures are counts, not times.
+for an H100. The figures are counts, not times, except for the host's own work between those calls.
 """
 
 import sys
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from time import perf_counter
 from typing import Any
+from unittest.mock import patch
 
 import h100
 import jax
+import joblib
 import numpy as np
 from cases import synthetic
-from jax.extend.core import jaxpr_as_fun
+from jax.extend.core import ClosedJaxpr, jaxpr_as_fun
 from jax.stages import Compiled
+from jax.tree_util import PyTreeDef
 from study import run_study
 from timing import isolated, table
 
-import jaxtrees
-from jaxtrees.base import runtime
-from jaxtrees.base.kernels import Kernel, Signature
+from jaxtrees import GradientBoostingClassifier, RandomForestClassifier
+from jaxtrees.base import ops, runtime
+from jaxtrees.base.kernels import CPU_OPTIONS, LOOP_MERGING, SKIP_PASSES, Kernel, Signature
 from jaxtrees.batching import payoff
 
 
-def _table(rows: int = 1_000_000) -> tuple[np.ndarray, np.ndarray]:
-    X, y = synthetic(rows, 28)
-    return X[:rows].astype(np.float32), y[:rows]
+def _fit(model: Any) -> Callable[[], object]:
+    X, y = synthetic(1_000_000, 28)
+    return partial(model.fit, X[:1_000_000].astype(np.float32), y[:1_000_000])
 
 
-FOREST, BOOSTING = jaxtrees.RandomForestClassifier, jaxtrees.GradientBoostingClassifier
-JOBS: dict[str, Callable[[], object]] = {
-    "10 trees on 50,000 × 28": lambda: FOREST(10, random_state=0).fit(*_table(50_000)),
-    "100 rounds of depth 6 on 1,000,000 × 28": lambda: BOOSTING(max_depth=6).fit(*_table()),
-    "100 trees on the same": lambda: FOREST(random_state=0).fit(*_table()),
-    "the variance study, `max_features=7`": lambda: run_study(7),
+#: Each makes its table, and returns the call that is counted.
+JOBS: dict[str, Callable[[], Callable[[], object]]] = {
+    "the variance study, `max_features=7`": lambda: partial(run_study, 7),
+    "100 rounds of depth 6 on 1,000,000 × 28": lambda: _fit(
+        GradientBoostingClassifier(max_depth=6)
+    ),
+    "100 trees on the same": lambda: _fit(RandomForestClassifier(random_state=0)),
 }
 
 
@@ -53,13 +58,22 @@ class Twins:
     calls: int = 0
 
     @classmethod
-    def of(cls, kernel: Kernel, signature: Signature, leaves: list[Any]) -> Twins:
-        flat, donated, structures = kernel.flattened(signature)
-        traced = jax.make_jaxpr(flat)(*leaves)
-        function = jaxpr_as_fun(traced)
-        gpu = h100.compiled(function, traced.in_avals, donated)
-        cpu = jax.jit(function, donate_argnums=donated)
-        return cls(kernel.__name__, cpu, structures[0], gpu)
+    def of(cls, kernel: Kernel, signature: Signature, leaves: list[Any], number: int) -> Twins:
+        """The `number`-th pair. Both follow the GPU's plan, with their own devices' operations."""
+
+        def traced(platform: str) -> tuple[ClosedJaxpr, list[int], PyTreeDef]:
+            flat, donated, structures = kernel.flattened(signature)
+            with (
+                patch.object(ops, "platform", lambda: platform),
+                h100.counting_conditions(1000 * number),
+            ):
+                return jax.make_jaxpr(flat)(*leaves), donated, structures[0]
+
+        (on_cpu, donated, results), (on_gpu, *_) = traced("cpu"), traced("gpu")
+        gpu = h100.compiled(jaxpr_as_fun(on_gpu), on_gpu.in_avals, donated)
+        options = CPU_OPTIONS | {SKIP_PASSES: LOOP_MERGING}
+        cpu = jax.jit(jaxpr_as_fun(on_cpu), donate_argnums=donated, compiler_options=options)
+        return cls(kernel.__name__, cpu, results, gpu)
 
 
 class Recorder:
@@ -67,7 +81,7 @@ class Recorder:
 
     def __init__(self) -> None:
         self.programs: dict[Signature, Twins] = {}
-        self.totals, self.peak, self._lock = Counter[str](), 0, threading.RLock()
+        self.totals, self.peak, self.seconds_in_kernels = Counter[str](), 0, 0.0
 
     def install(self) -> None:
         asarray, device_put = np.asarray, jax.device_put
@@ -92,18 +106,21 @@ class Recorder:
         signature, leaves = kernel._split(args, kwargs)
         if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
             return kernel._function(*args, **kwargs)
+        start = perf_counter()
         with jax.enable_x64():
-            with self._lock:
-                if signature not in self.programs:
-                    self.programs[signature] = Twins.of(kernel, signature, leaves)
-                twins = self.programs[signature]
-                twins.calls += 1
-                self._send(leaves)
-                needs = twins.gpu.memory_analysis()
-                added = needs.temp_size_in_bytes + needs.output_size_in_bytes
-                held = sum(a.nbytes for a in jax.live_arrays())
-                self.peak = max(self.peak, held + added - needs.alias_size_in_bytes)
-            return twins.results.unflatten(jax.block_until_ready(twins.run(*leaves)))
+            if signature not in self.programs:
+                self.programs[signature] = Twins.of(kernel, signature, leaves, len(self.programs))
+            twins = self.programs[signature]
+            twins.calls += 1
+            self._send(leaves)
+            needs = twins.gpu.memory_analysis()
+            added = (
+                needs.temp_size_in_bytes + needs.output_size_in_bytes - needs.alias_size_in_bytes
+            )
+            self.peak = max(self.peak, sum(a.nbytes for a in jax.live_arrays()) + added)
+            results = jax.block_until_ready(twins.run(*leaves))
+        self.seconds_in_kernels += perf_counter() - start
+        return twins.results.unflatten(results)
 
 
 def _plan_for_gpu() -> None:
@@ -118,9 +135,12 @@ def _plan_for_gpu() -> None:
 def _count(job: str) -> dict[str, Any]:
     jax.config.update("jax_platforms", "cpu")
     _plan_for_gpu()
-    h100.count_conditions()
+    call = JOBS[job]()
     (recorder := Recorder()).install()
-    JOBS[job]()
+    with joblib.parallel_config(n_jobs=1):
+        start = perf_counter()
+        call()
+        on_host = perf_counter() - start - recorder.seconds_in_kernels
     launches, totals = Counter[str](), recorder.totals
     for twins in recorder.programs.values():
         text = twins.gpu.as_text()
@@ -135,6 +155,7 @@ def _count(job: str) -> dict[str, Any]:
         "MB sent": round(totals["sent"] / 1e6),
         "MB fetched": round(totals["fetched"] / 1e6),
         "peak MB": round(recorder.peak / 1e6),
+        "seconds on one host thread": on_host,
         "float scatter-adds": totals["scatters"],
     }
 

@@ -1,5 +1,6 @@
 """The variance study, beside the same study as a parallel loop over a peer's forests."""
 
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -32,38 +33,46 @@ def _mean(
     return model.fit(X, y).predict(test), np.nan
 
 
-def _loop(entry: str, drawn: int) -> float | None:
+def _loop(entry: str, drawn: int, sets: int) -> float | None:
     random = np.random.default_rng(0)
-    X, test = random.normal(size=(SETS, ROWS, FEATURES)), random.normal(size=(POINTS, FEATURES))
-    y = X.sum(-1) / FEATURES**0.5 + random.normal(size=(SETS, ROWS))
+    X, test = random.normal(size=(sets, ROWS, FEATURES)), random.normal(size=(POINTS, FEATURES))
+    y = X.sum(-1) / FEATURES**0.5 + random.normal(size=(sets, ROWS))
     job = joblib.delayed(_moments if entry == "scikit-learn" else _mean)
-    jobs = (job(entry, drawn, i, X[i], y[i], test.astype(np.float32)) for i in range(SETS))
+    jobs = (job(entry, drawn, i, X[i], y[i], test.astype(np.float32)) for i in range(sets))
     means, within = zip(*joblib.Parallel(-1)(jobs), strict=True)
     floor = np.var(means, 0, ddof=1).mean() - np.mean(within) / TREES
     return None if np.isnan(floor) else floor / (floor + np.mean(within))
 
 
-def run_study(drawn: int) -> float:
+def run_study(drawn: int, sets: int = SETS, seed: int = 0) -> float:
     """It fits as many sets as the loop, and uses a third of them to check the law."""
     sizes = {"n_train": ROWS, "n_test": POINTS, "n_features": FEATURES}
-    study = VarianceStudy(replicates=SETS * 2 // 3, check_replicates=SETS // 3)
+    study = VarianceStudy(replicates=sets * 2 // 3, check_replicates=sets // 3)
     model = Model("forest", {"max_features": drawn, "n_estimators": TREES})
-    return study.run(Generated(name="esl_linear", noise=1.0, **sizes), model)[-1]["rho"]
+    return study.run(Generated(name="esl_linear", noise=1.0, **sizes), model, seed)[-1]["rho"]
 
 
-def _time(entry: str, drawn: int) -> Timing:
+def _time(entry: str, drawn: int, sets: int) -> Timing:
     if entry == "estimator":
-        return measure(lambda: run_study(drawn))
+        seeds = count()  # With one seed, a GPU would keep its training sets from call to call.
+        timing = measure(lambda: run_study(drawn, sets, next(seeds)))
+        return timing._replace(result=run_study(drawn, sets))
     # Starting the workers and their imports is left out, as our compilation is.
     X = np.eye(4)
     joblib.Parallel(-1)(joblib.delayed(_mean)(entry, 1, 0, X, X[0], X) for _ in range(50))
-    return measure(lambda: _loop(entry, drawn))
+    return measure(lambda: _loop(entry, drawn, sets))
 
 
 def run(folder: Path | None) -> None:
-    entries = installed("estimator", "scikit-learn", "oneDAL")
-    rows: Any = (r for m in (1, 7, 25, 49) for r in race(f"`max_features={m}`", entries, _time, m))
-    rows = table(f"The variance study on `esl_linear`, {SETS} sets. The score is ρ", rows)
+    compare(installed("estimator", "scikit-learn", "oneDAL"), SETS)
+
+
+def compare(entries: list[str], sets: int) -> None:
+    """Time the study at four values of `max_features`."""
+    rows: Any = (
+        r for m in (1, 7, 25, 49) for r in race(f"`max_features={m}`", entries, _time, m, sets)
+    )
+    rows = table(f"The variance study on `esl_linear`, {sets} sets. The score is ρ", rows)
     total = {e: sum(row["seconds"] for row in rows if row["run by"] == e) for e in entries}
     table(
         "All four",

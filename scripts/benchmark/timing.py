@@ -16,6 +16,7 @@ from jaxtrees.evaluation.timing import Stopwatch
 
 #: Bytes per unit of `ru_maxrss`.
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+REPEATS = 20
 
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(["jaxtrees", "sklearn.ensemble"])
@@ -32,13 +33,13 @@ class Timing(NamedTuple):
 
 
 def measure(call: Callable[[], Any], seconds: float = 1.5) -> Timing:
-    """Repeat a call until it has run for this long without compiling, or 20 times.
+    """Repeat a call until it has run for this long without compiling, or `REPEATS` times.
 
     It gets specialised programs at once. The `commands` suite times the general ones.
     """
     payoff.pays = lambda *_: True
     compiled, runs = [], []
-    while not runs or (sum(runs) < seconds and len(runs) < 20):
+    while not runs or (sum(runs) < seconds and len(runs) < REPEATS):
         watch, result = Stopwatch(), None  # The last result must not count towards the peak.
         with watch.running():
             result = jax.block_until_ready(call())

@@ -1,18 +1,32 @@
 """Bin a table once for all nodes, and sum rows into those bins. Shallow trees are grown on this."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxtrees.base.ops import add_at, barrier, iota, prefix_sum, put, running_count, take
+from jaxtrees.base.ops import (
+    add_at,
+    barrier,
+    from_ordinal,
+    iota,
+    prefix_sum,
+    put,
+    running_count,
+    take,
+    to_ordinal,
+)
 from jaxtrees.base.ranking import rank_dtype
 from jaxtrees.base.runtime import bucket
 from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.depthwise.bin_edges import bins_of
 from jaxtrees.engine.depthwise.bundles import BUNDLE_BINS, Bundles
 from jaxtrees.engine.inputs import Options, Table
+
+#: On a GPU, the nodes of a depth and their copies are about this many.
+_COPIED_NODES = 64
 
 
 class Binned(NamedTuple):
@@ -53,9 +67,11 @@ def bin_table(
     if options.traits.categorical:
         bin_ = jnp.where(category_mask(options, d)[None], X.astype(jnp.int32), bin_)
     bin_ = jnp.where(known, bin_, bins - 1)
-    cell, x = jnp.where(drawn, bin_ * d + iota(d)[None], bins * d).ravel(), X.ravel()
-    low = jnp.full(bins * d, jnp.inf, X.dtype).at[cell].min(x, mode="drop")
-    high = jnp.full(bins * d, -jnp.inf, X.dtype).at[cell].max(x, mode="drop")
+    cell, x = jnp.where(drawn, bin_ * d + iota(d)[None], bins * d).ravel(), to_ordinal(X).ravel()
+    # As ordinals, since a GPU takes the maximum of floats in a loop that retries on every conflict.
+    most = jnp.full(bins * d, to_ordinal(jnp.array(jnp.inf, X.dtype)))
+    low = from_ordinal(most.at[cell].min(x, mode="drop"))
+    high = from_ordinal((-most).at[cell].max(x, mode="drop"))
     return Binned(
         bin_.T.astype(rank_dtype(bins)), low.reshape(bins, d), high.reshape(bins, d), blanks
     )
@@ -79,35 +95,57 @@ def cumulate(
     """The sums of `words` over each node's wanted rows at or below each bin.
 
     `shape` is (nodes, planes), where a plane is one of the quantities that are summed. A row adds
-    to every plane, or only to the one that `plane` names. A CPU takes a piece of the wanted rows
-    and one feature at a time, which keeps the sums in cache. A GPU takes all at once.
+    to every plane, or only to the one that `plane` names.
     """
     (d, n), bins, (nodes, planes) = binned.bin.shape, len(binned.low), shape
     if binned.bundles is not None:
         bins = max(bins, BUNDLE_BINS)
-    size, block = (min(max(n // 4, 1), 4096), 1) if platform == "cpu" else (n, d)
-    stride, ends = 1 if plane is None else planes, running_count(wanted)
+    # On a GPU, rows that add to one address wait in turn, so a few nodes get copies of their sums.
+    copies = 1 if platform == "cpu" else max(min(_COPIED_NODES, n // (16 * bins)) // nodes, 1)
+    stride = 1 if plane is None else planes
+    start = (node + iota(n) % copies * nodes) * (bins * d * stride)
+    start += 0 if plane is None else plane
+    flat = jnp.zeros((copies * nodes * bins * d * stride, *words.shape[1:]), words.dtype)
+
+    def add(flat: Array, feature: Array, bin_: AnyArray, start: Array, words: Array) -> Array:
+        """Add rows to some features' sums. A row whose `start` is past the end adds nothing."""
+        cell = start[None] + (bin_.astype(jnp.int32) * d + feature) * stride
+        return add_at(flat, cell, words[None])
+
+    if platform == "cpu":
+        flat = _add_in_pieces(add, flat, binned.bin, start, words, wanted)
+    else:
+        flat = add(flat, iota(d)[:, None], binned.bin, jnp.where(wanted, start, len(flat)), words)
+    sums = flat.reshape(copies, nodes, bins, d, planes).sum(0, dtype=flat.dtype)
+    if binned.bundles is not None:
+        sums = binned.bundles.unpack(sums, len(binned.low))
+    return _run_along_bins(sums.reshape(*sums.shape[:2], -1), platform).reshape(sums.shape)
+
+
+def _add_in_pieces(
+    add: Callable[..., Array],
+    flat: Int[Array, "cells *planes"],
+    bin_: Int[AnyArray, "columns rows"],
+    start: Int[Array, " rows"],
+    words: Int[Array, "rows *planes"],
+    wanted: Bool[Array, " rows"],
+) -> Int[Array, "cells *planes"]:
+    """Add a piece of the wanted rows and one column at a time, which keeps the sums in cache."""
+    (d, n), ends = bin_.shape, running_count(wanted)
+    size = min(max(n // 4, 1), 4096)
     rows = put(jnp.zeros(n + size, jnp.int32), jnp.where(wanted, ends - 1, n + size), iota(n))
-    start = node * (bins * d * stride) + (0 if plane is None else plane)
 
     def add_piece(i: Int[Array, ""], flat: Array) -> Array:
         row = barrier(lax.dynamic_slice_in_dim(rows, i * size, size))
         first = jnp.where(i * size + iota(size) < ends[-1], take(start, row), len(flat))
         first, piece = barrier((first, take(words, row)))
 
-        def add_features(j: Int[Array, ""], flat: Array) -> Array:
-            feature = j * block + iota(block)[:, None]
-            bin_ = take(binned.bin.ravel(), feature * n + row[None]).astype(jnp.int32)
-            return add_at(flat, first[None] + (bin_ * d + feature) * stride, piece[None])
+        def add_column(j: Int[Array, ""], flat: Array) -> Array:
+            return add(flat, j, take(bin_.ravel(), j * n + row[None]), first, piece)
 
-        return lax.fori_loop(jnp.int32(0), jnp.int32(d // block), add_features, flat)
+        return lax.fori_loop(jnp.int32(0), jnp.int32(d), add_column, flat)
 
-    flat = jnp.zeros((nodes * bins * d * stride, *words.shape[1:]), words.dtype)
-    flat = lax.fori_loop(jnp.int32(0), (ends[-1] + size - 1) // size, add_piece, flat)
-    sums = flat.reshape(nodes, bins, d, planes)
-    if binned.bundles is not None:
-        sums = binned.bundles.unpack(sums, len(binned.low))
-    return _run_along_bins(sums.reshape(*sums.shape[:2], -1), platform).reshape(sums.shape)
+    return lax.fori_loop(jnp.int32(0), (ends[-1] + size - 1) // size, add_piece, flat)
 
 
 def _run_along_bins(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
@@ -74,8 +75,8 @@ class DepthwiseGrower:
     ) -> tuple[DepthwiseTree, Int[Array, " rows"]]:
         """The tree, and the leaf of every row, with a weight or without."""
         # Each depth has its own shapes, and so a second of compilation. The top few are so narrow
-        # that they share a loop at the widest one's shapes.
-        looped = min(max(depth - 2, 1), _LOOPED)
+        # that they share a loop at the widest one's shapes. On a GPU that doubles their launches.
+        looped = min(max(depth - 2, 1), _LOOPED) if self.platform == "cpu" else 1
         width, zero = 2 ** (looped - 1), jnp.int32(0)
         frontier = _Frontier(
             jnp.full(len(self.words), zero),
@@ -147,15 +148,14 @@ class DepthwiseGrower:
         link, children, places = ~iota(size), [], []
         for splits in layers[::-1]:
             span = size // len(splits.made)
-            first = iota(len(splits.made)) * span
+            first = np.arange(0, size, span, dtype=np.int32)
             children.append(link.reshape(-1, 2))
             places.append(first + span // 2)
             link = jnp.where(splits.made, places[-1], ~first)
-        place = jnp.concatenate(places)
+        order = np.concatenate([[0], *places]).argsort().astype(np.int32)
 
         def at_slots(parts: list[Array]) -> Array:
-            values = jnp.concatenate(parts)
-            return jnp.zeros((size, *values.shape[1:]), values.dtype).at[place].set(values)
+            return take(jnp.concatenate([jnp.zeros_like(parts[-1]), *parts]), order)
 
         _, feature, threshold, missing_left, gain, lists, _ = (
             list(f) for f in zip(*layers[::-1], strict=True)
@@ -166,7 +166,7 @@ class DepthwiseGrower:
         value = options.criterion.leaf_value(totals, weight + prior)
         value = jnp.where(rows[None] > 0, value, 0)[:, 0].T
         tree = Tree(
-            at_slots(children).at[0].set(link[0]),
+            jnp.where(iota(size)[:, None] == 0, link[0], at_slots(children)),
             at_slots(feature),
             at_slots(threshold),
             at_slots(missing_left),

@@ -15,6 +15,7 @@ from jaxtrees.base.ops import (
     prefix_sum,
     take,
 )
+from jaxtrees.base.runtime import platform
 from jaxtrees.engine.depthwise.bins import Binned, category_mask
 from jaxtrees.engine.inputs import Options
 from jaxtrees.engine.plan import BOOSTED_BINS
@@ -174,14 +175,14 @@ class DepthSearch:
 
         Places past the last bin stand for the same thresholds with missing values on the left.
         """
-        nodes, bins, d, planes = sums.shape
+        (nodes, bins, d, planes), on_cpu = sums.shape, platform() == "cpu"
         total, place = sums[:, -1, 0].T[..., None], barrier(jnp.repeat(iota(bins), d))[None]
 
         def best(left: Sums, first: int) -> Int[Array, "nodes features"]:
             left = jnp.moveaxis(left.reshape(nodes, -1, planes), -1, 0)
             merit = merits(self.scorer.sides(left, total), self.rules.sides, bits, place + first)
-            # At most 32 at a time, since XLA does not vectorise a longer reduction.
-            while merit.shape[1] > 32 * d and merit.shape[1] % (16 * d) == 0:
+            # On a CPU at most 32 at a time, since XLA does not vectorise a longer reduction.
+            while on_cpu and merit.shape[1] > 32 * d and merit.shape[1] % (16 * d) == 0:
                 merit = barrier(merit.reshape(nodes, 16, -1).max(1))
             return barrier(merit.reshape(nodes, -1, d).max(1))
 

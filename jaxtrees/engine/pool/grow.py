@@ -175,23 +175,25 @@ def _record(
     """
     tiles, known, rank = ordering.tiles, ordering.known(splits.rank), splits.rank
 
-    def lowest(rows: Bool[Array, "width tiles"]) -> Int[Array, " nodes"]:
-        least = -tiles.max(jnp.where(rows & known, -rank, -LAST))
-        return jnp.where(least == LAST, -1, least)
-
-    def highest(rows: Bool[Array, "width tiles"]) -> Int[Array, " nodes"]:
-        return tiles.max(jnp.where(rows & known, rank, -1))
-
+    at_random, left, right = (
+        ordering.options.random_thresholds,
+        splits.left & known,
+        ~splits.left & known,
+    )
+    # The ranks on either side of the cut, then those at the node's ends. -1 stands for none.
+    ends = [jnp.where(left, -rank, -LAST), jnp.where(right, rank, -1)] if at_random else []
+    low, high, *ends = tiles.maxima(
+        jnp.where(left, rank, -1), jnp.where(right, -rank, -LAST), *ends
+    )
     missing_left = 2 * n_left > nodes.size
     if ordering.options.traits.missing:
         side = tiles.max(jnp.where(known, -1, splits.left.astype(jnp.int32)))
         missing_left = jnp.where(side < 0, missing_left, side > 0)
-    route, low, high = 2 * splits.feature + missing_left, highest(splits.left), lowest(~splits.left)
-    if not ordering.options.random_thresholds:
-        return jnp.stack([nodes.link, route, low, high], 1)
+    route = 2 * splits.feature + missing_left
+    if not at_random:
+        return jnp.stack([nodes.link, route, low, jnp.where(high == -LAST, -1, -high)], 1)
     # A random threshold is drawn again at assembly, from the seed and the node's whole range.
-    low, high = jnp.where(low < 0, low, lowest(splits.left)), highest(~splits.left)
-    return jnp.stack([nodes.link, route, low, high, nodes.seed], 1)
+    return jnp.stack([nodes.link, route, jnp.where(low < 0, low, -ends[0]), ends[1], nodes.seed], 1)
 
 
 def _side_ranges(
@@ -201,8 +203,8 @@ def _side_ranges(
     lowest = jnp.iinfo(label.dtype).min
     sides = (splits.left, ~splits.left)
     # `~` reverses the order of integers, so a maximum finds the least.
-    low = [~tiles.max(jnp.where(side, ~label, lowest)) for side in sides]
-    return jnp.stack(low), jnp.stack([tiles.max(jnp.where(side, label, lowest)) for side in sides])
+    found = tiles.maxima(*(jnp.where(side, x, lowest) for x in (~label, label) for side in sides))
+    return ~jnp.stack(found[:2]), jnp.stack(found[2:])
 
 
 def _children(nodes: Nodes, n_left: Int[Array, " nodes"]) -> Nodes:

@@ -16,6 +16,7 @@ from jaxtrees.base.ops import (
     any_of,
     barrier,
     between,
+    divide,
     from_ordinal,
     iota,
     mix,
@@ -134,17 +135,17 @@ class Ordering:
             target = (self.y == tiles.spread(order)).astype(one.dtype)
         weight = self.weight.astype(jnp.result_type(self.weight, one))
         heaviest = tiles.spread(from_ordinal(tiles.max(to_ordinal(weight))))
-        weight = jnp.ceil(weight / heaviest * one).astype(one.dtype)
+        weight = jnp.ceil(divide(weight, heaviest) * one).astype(one.dtype)
         weight = barrier(jnp.where(tiles.real, weight, 0))
         level = jnp.minimum(level, self.options.traits.category_levels - 1)
         sums = self._level_sums(level, _to_integers(weight, weight * target)).astype(one.dtype)
         level_weight = jnp.maximum(sums[0], 1)
-        mean = barrier(sums[1] / level_weight)
+        mean = barrier(divide(sums[1], level_weight))
         # Equal means still get different keys, or XOR could not be split.
         key = (_to_unit_range(tiles, mean) * (2**14 - 1)).astype(jnp.int32) << 16 | level
         trust = jnp.ones(order.shape)
         if min(tiles.stage.ceiling, self.options.traits.category_levels) > FREE_LEVELS:
-            trust = _trust(tiles, weight, target, mean, weight / level_weight, one)
+            trust = _trust(tiles, weight, target, mean, divide(weight, level_weight), one)
         return SortKeys(key, jnp.full_like(order, orders), trust)
 
     def _level_sums(
@@ -197,7 +198,7 @@ def _extremes(tiles: Tiles, x: Array, counted: Array | bool = True) -> tuple[Arr
     """The least and the greatest value among each node's `counted` rows."""
     ordinal = to_ordinal(x)
     lowest = jnp.iinfo(ordinal.dtype).min + 1
-    low, high = (tiles.max(jnp.where(counted, o, lowest)) for o in (-ordinal, ordinal))
+    low, high = tiles.maxima(*(jnp.where(counted, o, lowest) for o in (-ordinal, ordinal)))
     return from_ordinal(-low), from_ordinal(high)
 
 
@@ -205,4 +206,4 @@ def _to_unit_range(tiles: Tiles, x: Float[Array, "width tiles"]) -> Float[Array,
     """Map each node's values onto 0 to 1. Halving first keeps a huge range finite."""
     low, high = _extremes(tiles, x)
     span = jnp.where(high > low, high / 2 - low / 2, 1)
-    return jnp.clip((x / 2 - tiles.spread(low / 2)) / tiles.spread(span), 0, 1)
+    return jnp.clip(divide(x / 2 - tiles.spread(low / 2), tiles.spread(span)), 0, 1)

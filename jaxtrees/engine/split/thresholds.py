@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int
 
-from jaxtrees.base.ops import barrier, iota, prefix_sum, take
+from jaxtrees.base.ops import barrier, divide, iota, prefix_sum, take
 from jaxtrees.engine.plan import SMALL, Search
 from jaxtrees.engine.split import pairs
 from jaxtrees.engine.split.ordering import FIRST, LAST, Rows
@@ -87,13 +87,15 @@ class Thresholds:
         tiles, stage = self.tiles, self.tiles.stage
         even = stage.bins - stage.tail_bins
         if not self.missing:
-            return self._spread_over(even, key, -tiles.max(-key), tiles.max(key))
+            low, high = tiles.maxima(-key, key)
+            return self._spread_over(even, key, -low, high)
         known = (key != FIRST) & (key != LAST)
-        low, high = -tiles.max(jnp.where(known, -key, -LAST)), tiles.max(jnp.where(known, key, 0))
-        first, last = (
-            tiles.spread(tiles.max((key == end).astype(jnp.int32))) for end in (FIRST, LAST)
+        flags = ((key == end).astype(jnp.int32) for end in (FIRST, LAST))
+        low, high, *ends = tiles.maxima(
+            jnp.where(known, -key, -LAST), jnp.where(known, key, 0), *flags
         )
-        bin_ = first + self._spread_over(even - first - last, key, low, high)
+        first, last = map(tiles.spread, ends)
+        bin_ = first + self._spread_over(even - first - last, key, -low, high)
         return jnp.where(known, bin_, jnp.where(key == FIRST, 0, stage.bins - 1))
 
     def _spread_over(
@@ -102,7 +104,7 @@ class Thresholds:
         """Even bins from `low` to `high`, which the edges of the tail bins cut further."""
         tiles, tail_bins = self.tiles, self.tiles.stage.tail_bins
         low, high = tiles.spread(low), tiles.spread(high)
-        scale = barrier(jnp.minimum(jnp.float32(bins) / (high - low + 1).astype(jnp.float32), 1))
+        scale = barrier(jnp.minimum(divide(jnp.float32(bins), jnp.float32(high - low + 1)), 1))
         bin_ = jnp.minimum(((key - low).astype(jnp.float32) * scale).astype(jnp.int32), bins - 1)
         if not tail_bins:
             return bin_
@@ -155,12 +157,10 @@ def _tail_bin(
         return lax.bitcast_convert_type(x.astype(jnp.float32), jnp.int32)
 
     # Without the barriers, XLA would compute these again for every row.
-    two_rows = barrier(
-        (2 * span.astype(jnp.float32) / rows.astype(jnp.float32)).astype(jnp.int32) + 1
-    )
+    two_rows = barrier(divide(2 * jnp.float32(span), jnp.float32(rows)).astype(jnp.int32) + 1)
     outer = (span >> 6) + 2 * two_rows
     reach = barrier(log(outer) - log(two_rows))
-    scale = barrier(jnp.float32(edges + 1) / (2 * reach + 1).astype(jnp.float32))
+    scale = barrier(divide(jnp.float32(edges + 1), jnp.float32(2 * reach + 1)))
     above_low, below_high = (log(jnp.minimum(d + two_rows, outer)) for d in (place, span - place))
     edge = (above_low - below_high + reach).astype(jnp.float32) * scale
     return jnp.minimum(edge.astype(jnp.int32), edges)

@@ -1,7 +1,6 @@
 """Check that the default device fits the models that the CPU does, and that a seed repeats."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -76,6 +75,8 @@ def compare(name: str, most_rows: int | None = None) -> dict[str, Any]:
     }
 
 
-def run(folder: Path | None) -> None:
+def check(most_rows: int | None = None) -> None:
+    """Print `compare` for all of `MODELS`. Each compiles in a process of its own."""
     checks = joblib.Parallel(-1, prefer="threads", return_as="generator")
-    table("Beside the CPU", checks(joblib.delayed(isolated)(compare, name) for name in MODELS))
+    jobs = (joblib.delayed(isolated)(compare, name, most_rows) for name in MODELS)
+    table("Beside the CPU", checks(jobs))
