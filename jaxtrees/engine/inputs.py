@@ -50,6 +50,11 @@ class Table(NamedTuple):
         """The distance from one row to the next in the flattened `ranks`."""
         return self.ranks.shape[1] if self.extent is None else self.extent.features
 
+    @property
+    def leading_width(self) -> int:
+        """How many cells of each row `leading_ranks` gives."""
+        return self.ranks.shape[1] if self.extent is None else LEADING
+
     def leading_ranks(self, row: Int[Array, "*rows"]) -> Int[Array, "*rows columns"]:
         """Whole rows; or, if their width is data, a fixed number of cells from each one's start."""
         if self.extent is None:

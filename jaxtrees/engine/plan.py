@@ -171,6 +171,8 @@ def _stage(
     planes = 3 if search is Search.PAIRS_BY_CLASS else options.n_classes or 2
     per_node = planes * (typical if search is Search.SORT else bins)
     per_node += 0 if small else options.traits.category_levels // 2
+    if platform != "cpu":  # With `feature_weights`, each of its many nodes sorts all features.
+        per_node = max(per_node, features)
     nodes = max(min(step // typical, cells // per_node), 2)
     tiles = max(-(-largest // width), nodes * typical // width)
     if tiles > 512 and not small and platform == "cpu":

@@ -38,6 +38,13 @@ def test_rounds_on_the_device_agree_with_the_hosts(monkeypatch, plan_for_gpu, st
     pd.testing.assert_frame_equal(_rows(study, data, **params), expected, rtol=1e-9)
 
 
+def test_steps_of_over_2_to_the_16_nodes_grow_the_same_trees(plan_for_gpu):
+    data = replace(LINEAR, n_train=4)
+    expected = _rows(VARIANCE, data, n_estimators=4000)
+    plan_for_gpu()
+    pd.testing.assert_frame_equal(_rows(VARIANCE, data, n_estimators=4000), expected, rtol=1e-9)
+
+
 def test_a_sweep_shares_its_rows_and_programs(monkeypatch, plan_for_gpu, compiled):
     plan_for_gpu()
     monkeypatch.setattr(device_rounds.DeviceRounds, "most", 5)

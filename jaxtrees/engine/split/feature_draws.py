@@ -54,7 +54,8 @@ def skip_constant(
     and no other is skipped.
     """
     n_tiles = row.shape[1]
-    block = max(n_tiles // 32, 1)
+    # Whole rows are read for so many tiles at a time, which bounds the memory for a wide table.
+    block = max(min(n_tiles // 32, 2**26 // (len(row) * table.leading_width)), 1)
     waiting = tiles.spread(stuck)[0]
     todo = jnp.sort(jnp.where(waiting, iota(n_tiles), n_tiles), stable=False)
 
