@@ -66,10 +66,10 @@ def _scatter(scatter: Callable[..., Array], a: Array, i: Array, values: ArrayLik
 
 def count_of(x: Bool[Array, "..."] | Int[Array, "..."]) -> Int[Array, ""]:
     """`x.sum()`, on a CPU 32 at a time, since XLA does not vectorise a longer reduction."""
-    counts = x.astype(jnp.int32).ravel()
+    counts = x.astype(jnp.promote_types(x.dtype, jnp.int32)).ravel()
     while platform() == "cpu" and len(counts) > 32 and len(counts) % 32 == 0:
-        counts = barrier(counts.reshape(32, -1).sum(0, dtype=jnp.int32))
-    return counts.sum(dtype=jnp.int32)
+        counts = barrier(counts.reshape(32, -1).sum(0, dtype=counts.dtype))
+    return counts.sum(dtype=counts.dtype)
 
 
 def sum_of(x: Float[Array, " n"]) -> Float[Array, ""]:

@@ -4,6 +4,7 @@ A tile is a column of `width` places, called lanes. Each node fills whole tiles,
 its last row are padding.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -58,11 +59,11 @@ class Tiles:
             x = barrier(take(x.T, self.owner).T)
         return lax.expand_dims(x, (x.ndim - 1,))
 
-    def max(self, x: Shaped[Array, "*batch width tiles"]) -> Shaped[Array, "*batch nodes"]:
+    def max(self, x: Int[Array, "*batch width tiles"]) -> Int[Array, "*batch nodes"]:
         """The largest value in each node."""
         return self._over_tiles(jax.ops.segment_max, barrier(x.max(-2)))
 
-    def maxima(self, *xs: Shaped[Array, "width tiles"]) -> list[Shaped[Array, " nodes"]]:
+    def maxima(self, *xs: Int[Array, "width tiles"]) -> list[Int[Array, " nodes"]]:
         """`max` of several arrays of one type. On a GPU they share one scatter."""
         if not self.stage.on_gpu or self.stage.single_tile:
             return [self.max(x) for x in xs]
@@ -73,14 +74,19 @@ class Tiles:
         return self._over_tiles(jax.ops.segment_sum, barrier(x.sum(-2, dtype=x.dtype)))
 
     def _over_tiles(
-        self, reduce: Callable[..., Array], x: Shaped[Array, "*batch tiles"]
-    ) -> Shaped[Array, "*batch nodes"]:
-        nodes = self.stage.nodes
+        self, reduce: Callable[..., Array], x: Int[Array, "*batch tiles"]
+    ) -> Int[Array, "*batch nodes"]:
+        nodes, batch = self.stage.nodes, x.shape[:-1]
         if self.stage.single_tile:
             return x
-        if self.stage.on_gpu:  # Padding changes nothing, but it would queue for one address.
-            return reduce(x.T, jnp.where(self.real[0], self.owner, nodes), nodes, mode="drop").T
-        return reduce(x.T, self.owner, nodes, mode="promise_in_bounds").T
+        if not self.stage.on_gpu:
+            return reduce(x.T, self.owner, nodes, mode="promise_in_bounds").T
+        # A flat scatter needs no transpose. Padding changes nothing, but would queue for one cell.
+        size = math.prod(batch) * nodes
+        cell = jnp.where(
+            self.real[:1], self.owner[None] + iota(size // nodes)[:, None] * nodes, size
+        )
+        return reduce(x.ravel(), cell.ravel(), size, mode="drop").reshape(*batch, nodes)
 
     def histogram(
         self, size: int, cell: Int[Array, "*batch width tiles"], x: Int[Array, "*batch width tiles"]

@@ -158,11 +158,11 @@ class AdaBoostClassifier(AdaBoostParams, ImpurityModel, Classifying):
     @property
     def estimators_(self) -> list[DecisionTreeClassifier]:
         """Each round's tree."""
-        check_is_fitted(self)
         # After `load`, `estimator` is a placeholder that has no parameters.
         known = self.estimator is None or hasattr(self.estimator, "get_params")
-        params = self._tree_parameters() if known else {}
-        return views(self, DecisionTreeClassifier(**params))
+        return views(
+            self, lambda: DecisionTreeClassifier(**self._tree_parameters() if known else {})
+        )
 
     @property
     def alphas_(self) -> Float[np.ndarray, " rounds"]:

@@ -7,7 +7,6 @@ from typing import Any, Self
 import jax
 import numpy as np
 from jaxtyping import Bool, Float, Shaped
-from sklearn.utils.validation import check_is_fitted
 
 from jaxtrees.base.arguments import non_negative
 from jaxtrees.base.read_only import read_only
@@ -218,8 +217,7 @@ class _GradientBoosting(GradientParams, TableModel):
     @property
     def estimators_(self) -> Shaped[np.ndarray, "rounds outputs"]:
         """Each tree as a regressor that predicts what it adds to the raw score."""
-        check_is_fitted(self)
-        trees = np.fromiter(views(self, DecisionTreeRegressor()), object)
+        trees = np.fromiter(views(self, DecisionTreeRegressor), object)
         return read_only(trees.reshape(-1, self.n_estimators_).T)
 
     def tree_groups(self) -> list[Predictor]:

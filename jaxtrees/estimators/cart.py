@@ -1,11 +1,12 @@
 """CART: binary classification and regression trees (Breiman, Friedman, Olshen and Stone 1984)."""
 
-from copy import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import Bunch
+from sklearn.utils.validation import check_is_fitted
 
 from jaxtrees.base.read_only import Members
 from jaxtrees.base.types import ClassWeight, TableLike, VectorLike
@@ -16,6 +17,7 @@ from jaxtrees.estimators.binary_trees import BinaryTreeModel, PendingFit
 from jaxtrees.estimators.docstrings import documented
 from jaxtrees.estimators.export import to_sklearn
 from jaxtrees.estimators.single import PredictiveTree
+from jaxtrees.estimators.stored_form import MEMBERS
 from jaxtrees.estimators.targets import check_weights
 from jaxtrees.trees.gains import impurities, split_gains
 from jaxtrees.trees.pruning import weakest_links
@@ -74,7 +76,7 @@ class _DecisionTree(BinaryTreeModel, PredictiveTree):
         sklearn.tree.DecisionTreeClassifier or sklearn.tree.DecisionTreeRegressor
             A fitted tree with the same nodes. It compares features in float32.
         """
-        return to_sklearn(self, "sklearn.tree:" + type(self).__name__, [self])
+        return to_sklearn(self, "sklearn.tree:" + type(self).__name__)
 
 
 @documented
@@ -117,15 +119,21 @@ class DecisionTreeRegressor(_DecisionTree, Regressing):
     criterion: str | Criterion = "squared_error"
 
 
-def views[T: PredictiveTree](ensemble: TableModel, tree: T) -> list[T]:
-    """Each tree of a fitted ensemble as a copy of `tree`, which shares the ensemble's memory."""
-    names = ["schema_", "n_features_in_", "feature_names_in_", "n_outputs_"]
+def views[T: PredictiveTree](ensemble: TableModel, make_tree: Callable[[], T]) -> list[T]:
+    """Each tree of a fitted ensemble as an estimator, which shares the ensemble's memory.
+
+    They are built once, and kept until the next fit.
+    """
+    check_is_fitted(ensemble)
+    if MEMBERS in vars(ensemble):
+        return vars(ensemble)[MEMBERS]
+    names, tree = ["schema_", "n_features_in_", "feature_names_in_", "n_outputs_"], make_tree()
     names += ["max_features_", "criterion_"]
     if is_classifier(tree):
         names += ["classes_", "n_classes_"]
     fitted = {name: getattr(ensemble, name) for name in names if hasattr(ensemble, name)}
-    trees = [copy(tree) for _ in range(len(ensemble.predictor_))]
+    trees = [object.__new__(type(tree)) for _ in range(len(ensemble.predictor_))]
     for index, view in enumerate(trees):
         one_tree = ensemble.predictor_.part(range(index, index + 1))
-        view.__dict__.update(fitted, predictor_=one_tree, _is_member=True)
-    return Members(trees)
+        view.__dict__.update(vars(tree), **fitted, predictor_=one_tree, _is_member=True)
+    return ensemble.__dict__.setdefault(MEMBERS, Members(trees))

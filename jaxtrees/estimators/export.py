@@ -1,6 +1,7 @@
 """Turn fitted trees and forests into scikit-learn's own objects, for tools such as SHAP."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from itertools import pairwise
 from pkgutil import resolve_name
 from typing import Any
 
@@ -9,16 +10,17 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from jaxtrees.base.deferred import pd
-from jaxtrees.estimators.base import TableModel
-from jaxtrees.estimators.single import PredictiveTree
+from jaxtrees.engine.criteria import Criterion
+from jaxtrees.estimators.impurity import ImpurityModel
+from jaxtrees.trees.convert import to_nodes
 from jaxtrees.trees.gains import impurities
 from jaxtrees.trees.nodes import Nodes
 
 _CRITERIA = ("gini", "entropy", "log_loss", "squared_error")
 
 
-def to_sklearn(model: TableModel, target: str, trees: Sequence[PredictiveTree]) -> BaseEstimator:
-    """A fitted scikit-learn estimator of the class `target` ("module:Name") with these trees.
+def to_sklearn(model: ImpurityModel, target: str) -> BaseEstimator:
+    """A fitted scikit-learn estimator of the class `target` ("module:Name") with its trees.
 
     It is fitted to a few dummy rows, which sets its private state. Then its trees are replaced.
     """
@@ -36,28 +38,35 @@ def to_sklearn(model: TableModel, target: str, trees: Sequence[PredictiveTree]) 
     shared = {k: v for k, v in model.get_params(deep=False).items() if k in twin.get_params()}
     if shared["criterion"] not in _CRITERIA:
         del shared["criterion"]
-    if "n_estimators" in shared:
-        twin.set_params(n_estimators=len(trees))
+    is_forest = "n_estimators" in shared
+    if is_forest:
+        twin.set_params(n_estimators=1)
     twin.fit(X, y).set_params(**shared)
-    for theirs, ours in zip(getattr(twin, "estimators_", [twin]), trees, strict=True):
-        theirs.set_params(criterion=twin.criterion)
-        theirs.tree_ = _refilled(theirs.tree_, ours.tree_, impurities(ours.tree_, ours._criterion))
+    dummy = twin.estimators_[0].set_params(criterion=twin.criterion) if is_forest else twin
+    parts = (to_nodes(part.forest) for part in model.predictor_.parts())
+    trees = [tree for nodes in parts for tree in _refilled(dummy.tree_, nodes, model._criterion)]
+    members = [object.__new__(type(dummy)) for _ in trees]
+    for member, tree in zip(members, trees, strict=True):
+        vars(member).update(vars(dummy), tree_=tree)
+    if not is_forest:
+        return members[0]
+    twin.estimators_ = members
     return twin
 
 
-def _refilled(dummy: Any, nodes: Nodes, impurity: np.ndarray) -> Any:
-    """A new scikit-learn `Tree`, like `dummy` but with these nodes."""
-    kind, arguments, state = dummy.__reduce__()
+def _refilled(dummy: Any, nodes: Nodes, criterion: Criterion) -> Iterator[Any]:
+    """A new scikit-learn `Tree` like `dummy` for each tree of these nodes."""
+    (kind, arguments, state), root = dummy.__reduce__(), nodes.root_of
     table = np.repeat(state["nodes"][:1], len(nodes))
     with np.errstate(over="ignore"):
         # scikit-learn rounds rows to float32. A row that equals a threshold must still go left.
         threshold = nodes.threshold.astype(np.float32)
     columns = {
-        "left_child": nodes.children_left,
-        "right_child": nodes.children_right,
+        "left_child": np.where(nodes.is_leaf, -1, nodes.children_left - root),
+        "right_child": np.where(nodes.is_leaf, -1, nodes.children_right - root),
         "feature": nodes.feature,
         "threshold": threshold,
-        "impurity": impurity,
+        "impurity": impurities(nodes, criterion),
         "n_node_samples": nodes.rows,
         "weighted_n_node_samples": nodes.weight,
         "missing_go_to_left": np.append(nodes.default[1:], False) & ~nodes.is_leaf,
@@ -66,8 +75,12 @@ def _refilled(dummy: Any, nodes: Nodes, impurity: np.ndarray) -> Any:
     for name in set(columns) & set(table.dtype.names or ()):
         table[name] = columns[name]
     values = np.ascontiguousarray(nodes.value.reshape(len(nodes), 1, -1))
-    size = {"max_depth": nodes.max_depth, "node_count": len(nodes)}
-    # Only a new tree allocates room for its state. The dummy would write past its own.
-    tree = kind(*arguments)
-    tree.__setstate__(state | size | {"nodes": table, "values": values})
-    return tree
+    depths = np.maximum.reduceat(nodes.depth, nodes.roots).tolist()
+    for (start, stop), depth in zip(
+        pairwise([*nodes.roots.tolist(), len(nodes)]), depths, strict=True
+    ):
+        own = {"nodes": table[start:stop], "values": values[start:stop]}
+        # Only a new tree allocates room for its state. The dummy would write past its own.
+        tree = kind(*arguments)
+        tree.__setstate__(state | own | {"max_depth": depth, "node_count": stop - start})
+        yield tree

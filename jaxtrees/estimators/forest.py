@@ -154,9 +154,10 @@ class BaseForest(BinaryTreeModel):
     @property
     def estimators_(self) -> list[PredictiveTree]:
         """Each tree as an estimator of its own, which shares the forest's memory."""
-        check_is_fitted(self)
         kind = DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor
-        return views(self, kind(**{name: getattr(self, name) for name in kind().get_params()}))
+        return views(
+            self, lambda: kind(**{name: getattr(self, name) for name in kind().get_params()})
+        )
 
     @documented
     def predict_trees(self, X: TableLike) -> Float[np.ndarray, "trees rows *classes"]:
@@ -215,7 +216,7 @@ class BaseForest(BinaryTreeModel):
             raise ValueError("scikit-learn's forests cannot vote hard. Set voting='soft' first.")
         family = "RandomForest" if self.splitter == "best" else "ExtraTrees"
         role = "Classifier" if is_classifier(self) else "Regressor"
-        return to_sklearn(self, f"sklearn.ensemble:{family}{role}", self.estimators_)
+        return to_sklearn(self, f"sklearn.ensemble:{family}{role}")
 
 
 @documented

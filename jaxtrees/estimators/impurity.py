@@ -8,13 +8,10 @@ import numpy as np
 from jaxtyping import Float
 from sklearn.utils.validation import check_is_fitted
 
-from jaxtrees.base.runtime import map_threads
-from jaxtrees.batching.predictor import Predictor
 from jaxtrees.engine.criteria import Criterion
 from jaxtrees.engine.settings import CriterionLike, resolve_criterion
 from jaxtrees.estimators.base import TableModel
-from jaxtrees.trees.convert import to_nodes
-from jaxtrees.trees.gains import importances
+from jaxtrees.trees.importances import importances
 
 
 class ImpurityModel(TableModel):
@@ -41,13 +38,8 @@ class ImpurityModel(TableModel):
     @cached_property
     def importances_(self) -> np.ndarray:
         """What `feature_importances_` gives. It is measured on first use, and then kept."""
-        criterion, features = self._criterion, self.n_features_in_
-
-        def measure(part: Predictor) -> Float[np.ndarray, " features"]:
-            return importances(to_nodes(part.forest), criterion, features).sum(0)
-
-        total = np.sum(list(map_threads(measure, self.predictor_.parts(), self._threads)), 0)
-        return total / (total.sum() or 1)
+        forest = self.predictor_.forest
+        return importances(forest, self._criterion, self.n_features_in_, self._threads)
 
     @property
     def _criterion(self) -> Criterion:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
@@ -18,7 +18,7 @@ from jaxtrees.estimators.docstrings import documented
 from jaxtrees.estimators.impurity import ImpurityModel
 from jaxtrees.estimators.targets import check_weights
 from jaxtrees.trees.convert import node_of_slot, to_forest, to_nodes
-from jaxtrees.trees.gains import PerNode, importances
+from jaxtrees.trees.gains import PerNode
 from jaxtrees.trees.nodes import Indices, Nodes
 from jaxtrees.trees.pruning import prune_by_cost
 from jaxtrees.trees.rules import Reader, Rules
@@ -195,11 +195,6 @@ class SingleTree(TableModel):
 
 class PredictiveTree(SingleTree, ImpurityModel):
     """A single tree that was fitted to targets."""
-
-    @cached_property
-    def importances_(self) -> Float[np.ndarray, " features"]:
-        """What `feature_importances_` gives. It is measured on first use, and then kept."""
-        return importances(self.tree_, self._criterion, self.n_features_in_)[0]
 
     @documented
     def prune(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> Self:

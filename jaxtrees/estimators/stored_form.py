@@ -23,6 +23,8 @@ _PER_SLOT = (
 _PER_COLUMN = ("name", "kind", "levels", "zoned", "order")
 #: The key under which a pickle holds the `Form`, beside the estimator's plain attributes.
 FORM_KEY = "_stored_form"
+#: The attribute in which an ensemble keeps its `estimators_`. They are views, and are not stored.
+MEMBERS = "_members_"
 
 
 class Form(TypedDict):
@@ -51,6 +53,7 @@ class StoredEstimator(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
+        state.pop(MEMBERS, None)
         form = _pack(state.pop("schema_", None), state.pop("predictor_", None))
         return state | {FORM_KEY: form}
 

@@ -34,13 +34,18 @@ def scores(
     return np.concatenate(blocks)[: len(weight)]
 
 
-def split_gains(nodes: Nodes, criterion: Criterion) -> PerNode:
-    """The fall in impurity at each split, weighted by the share of its tree that reaches it."""
+def check_means(criterion: Criterion) -> None:
+    """Refuse a criterion whose sums cannot be read back from its leaves."""
     if criterion.leaf_value is not weighted_mean:
         raise ValueError(
             "Pruning and impurity importance need leaves that hold means, and this criterion has "
             "its own leaf_value."
         )
+
+
+def split_gains(nodes: Nodes, criterion: Criterion) -> PerNode:
+    """The fall in impurity at each split, weighted by the share of its tree that reaches it."""
+    check_means(criterion)
     as_parent = as_child = nodes.value
     if criterion.standardize:
         # Targets are centred on the mean of the node that is split.
@@ -50,20 +55,10 @@ def split_gains(nodes: Nodes, criterion: Criterion) -> PerNode:
     return np.maximum(gain, 0) / nodes.weight[nodes.root_of]
 
 
-def importances(
-    nodes: Nodes, criterion: Criterion, features: int
-) -> Float[np.ndarray, "trees features"]:
-    """Each feature's share of each tree's gains. A tree that gains nothing has zeros."""
-    tree, split = (nodes.parent < 0).cumsum() - 1, ~nodes.is_leaf
-    cell, gain = (tree * features + nodes.feature)[split], split_gains(nodes, criterion)[split]
-    total = np.bincount(cell, gain, (tree[-1] + 1) * features).reshape(-1, features)
-    return total / np.where(total.any(1), total.sum(1), 1)[:, None]
-
-
 def impurities(nodes: Nodes, criterion: Criterion) -> PerNode:
     """Each node's impurity. That of a regression leaf without a `Tree.spread` counts as 0."""
     if nodes.variance is not None:
         return nodes.variance
     if nodes.value.ndim > 1:
         return -scores(criterion, nodes.value, np.ones(len(nodes)))
-    return nodes.sum_up(split_gains(nodes, criterion)) * nodes.weight[0] / nodes.weight
+    return nodes.sum_up(split_gains(nodes, criterion)) * nodes.weight[nodes.root_of] / nodes.weight

@@ -135,7 +135,9 @@ def find_splits(
         A turn costs the same for any number of nodes, so a stuck minority waits for a later step.
         """
         owed = (state.turn < jnp.minimum(wanted, turns)) | (state.order > 0)
-        return any_of(owed) | (count_of(searching(state)) > half)
+        # One node with draws left outweighs all others. The sum of many such needs 64 bits.
+        everyone = jnp.asarray(len(seed), jnp.int32 if len(seed) <= 2**15 else jnp.int64)
+        return count_of(jnp.where(owed, everyone, searching(state))) > half
 
     zeros, half = jnp.zeros_like(seed), count_of(turns > 0) // 2
     start = _State(nodes.turn, zeros, zeros, Cut(no_split, zeros, jnp.zeros_like(row)), no_split)
