@@ -22,7 +22,7 @@ from jaxtrees.boosting.adaptive import AdaBooster
 from jaxtrees.boosting.gradient import GradientBooster
 from jaxtrees.boosting.rounds import Booster, Data
 from jaxtrees.engine.inputs import Table, Traits
-from jaxtrees.engine.plan import BOOSTED_BINS, BOOSTED_ROWS
+from jaxtrees.engine.plan import BOOSTED_BINS, BOOSTED_DEPTH, BOOSTED_ROWS
 from jaxtrees.engine.sampling import seed_of
 from jaxtrees.engine.tree import Forest, Tree
 from jaxtrees.trees.nodes import spans_of
@@ -31,8 +31,6 @@ from jaxtrees.trees.nodes import spans_of
 _COMPILE_SECONDS = 7.0
 #: The seconds that a round takes per row, depth and feature.
 _PER_CELL = 3e-9
-#: The deepest trees in a general program. Deeper ones spend too long on histograms of padding.
-_GENERAL_DEPTH = 6
 #: From three classes up to this many share a general program.
 _GENERAL_CLASSES = 8
 #: AdaBoost's exact search pays for every row of padding, so only tables this small share programs.
@@ -69,7 +67,7 @@ def gradient_program(
 ) -> Iterator[tuple[GradientBooster, Shape]]:
     """The booster and shape that will finish these rounds soonest. The trees are the same."""
     exact, shared, bins = own_shape(sets), general_shape(sets), booster.options.max_bins
-    if shared is None or bins is None or bins > BOOSTED_BINS or booster.depth > _GENERAL_DEPTH:
+    if shared is None or bins is None or bins > BOOSTED_BINS or booster.depth > BOOSTED_DEPTH:
         yield booster, exact
         return
     general = replace(booster, options=replace(booster.options, traits=shared.traits))

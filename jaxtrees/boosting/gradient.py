@@ -1,6 +1,7 @@
 """Gradient boosting with the second-order objective (Friedman 2001; Chen and Guestrin 2016)."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -12,6 +13,7 @@ from jaxtrees.base.ops import exponent_above, iota, mix, power_of_two, sum_of, t
 from jaxtrees.base.types import AnyArray
 from jaxtrees.boosting.line_search import minimise
 from jaxtrees.boosting.losses import Leaves, Loss, Raw, pinball
+from jaxtrees.boosting.pooled import grow_pooled
 from jaxtrees.boosting.rounds import Data, depthwise_grower, run_rounds
 from jaxtrees.engine.depthwise.grow import DepthwiseTree
 from jaxtrees.engine.depthwise.search import SplitRules
@@ -85,6 +87,8 @@ class GradientBooster:
     loss: Loss
     depth: int
     platform: str
+    #: Whether trees grow in the pool, rather than a whole depth at a time.
+    pooled: bool = False
 
     def start(self, data: Data, params: Hyperparameters) -> Progress:
         """Begin from the best constant."""
@@ -129,7 +133,7 @@ class GradientBooster:
         return jnp.where(missed > 0, delta, 1)
 
     def is_depthwise(self, rows: int) -> bool:
-        return True
+        return not self.pooled
 
     def goes_on(self, params: Hyperparameters, state: Progress) -> Bool[Array, ""]:
         return ~state.failed & (state.rounds - state.best_rounds < params.patience)
@@ -224,10 +228,9 @@ class GradientBooster:
         # rows whose gradients are nearly equal.
         prior = params.reg_lambda * (not self.loss.is_kinked)
         mass = jnp.where(weight > 0, jnp.maximum(weight * jnp.maximum(curvature, 1e-16), 1e-300), 0)
-        grower = depthwise_grower(
-            data, self.options, rules, mass, pull * shrink, prior, self.platform
-        )
-        grown, leaf = grower.grow(seed, self.depth)
+        job = data, self.options, rules, mass, pull * shrink, prior, self.platform
+        grow = partial(grow_pooled, *job) if self.pooled else depthwise_grower(*job).grow
+        grown, leaf = grow(seed, self.depth)
         tree = grown.tree._replace(value=grown.tree.value * scale)
         return DepthwiseTree(tree, grown.gain * scale * scale * unit, grown.lists), leaf
 

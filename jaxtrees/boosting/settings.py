@@ -19,6 +19,7 @@ from jaxtrees.engine.depthwise.bins import bin_count
 from jaxtrees.engine.depthwise.grow import MAX_CELLS
 from jaxtrees.engine.depthwise.search import SplitRules
 from jaxtrees.engine.inputs import Traits
+from jaxtrees.engine.plan import BOOSTED_DEPTH
 from jaxtrees.engine.settings import NodeParams, TreeSettings, check_size
 from jaxtrees.engine.split.scoring import MinLeaf
 
@@ -91,10 +92,14 @@ class BoostingSettings(GradientParams):
         )
         options = replace(resolved.options, traits=traits)
         depth = as_int("max_depth", self.max_depth, 1, 16)
-        if (cells := 2**depth * bin_count(options, capacity) * features) > MAX_CELLS:
+        # Whole depths cost a histogram per possible node, and the pool a pass per depth and row.
+        mostly_empty = 2**depth * min(options.max_bins or rows, rows) > 2 * depth * rows
+        too_large = 2**depth * bin_count(options, capacity) * features > MAX_CELLS
+        pooled = too_large or (mostly_empty and depth > BOOSTED_DEPTH)
+        if (cells := min(2**depth, capacity) * traits.category_levels) > MAX_CELLS // 4:
             raise ValueError(
-                f"2^max_depth × bins × features is {cells:,}, and the limit is {MAX_CELLS:,}. "
-                "Lower max_depth or max_bins."
+                f"A tree's leaves times a category's levels could reach {cells:,}, and the limit "
+                f"is {MAX_CELLS // 4:,}. Lower max_depth."
             )
         limits = jax.tree.map(lambda a: a[0], resolved.limits)
         subsample, alpha = self._number("subsample", 1, 0), self._number("alpha", 1, 0, 1)
@@ -108,7 +113,8 @@ class BoostingSettings(GradientParams):
             as_int("n_iter_no_change", patience, 1),
             self._number("tol"),
         )
-        return GradientBooster(options, Loss.of(self.loss, n_classes), depth, platform()), params
+        loss = Loss.of(self.loss, n_classes)
+        return GradientBooster(options, loss, depth, platform(), pooled), params
 
     def _number(self, name: str, most: float = np.inf, *refused: float) -> Any:
         """A setting from 0 to `most` and not among `refused`, as a float64 unless traced."""

@@ -104,21 +104,35 @@ def _explained_squares(sums: Sums, weight: Weight) -> Weight:
     return sums[0] * divide(sums[0], weight)
 
 
+def _gini_score(sums: Sums, weight: Weight) -> Weight:
+    """−w Σ p (1 − p) with one division. For whole numbers it has the bits that `_GINI` gives."""
+    # `abs` keeps the compiler from fusing a product into the sum in only some programs.
+    pairs = impurity.over_classes(jnp.add, jnp.abs(sums * (weight[None] - sums)), 0)
+    return divide(-pairs, jnp.where(weight > 0, weight, 1))
+
+
+def _units(x: Array) -> int:
+    """How many units of an entropy term make 1, in numbers as wide as these."""
+    return 2**16 if x.dtype.itemsize == 4 else 2**30
+
+
 def _entropy_term(count: Int[Array, " *batch"]) -> Int[Array, " *batch"]:
-    """n log₂ n, as a whole number of units of 2⁻¹⁶."""
-    n = jnp.maximum(count, 1).astype(jnp.float32)
-    return jnp.rint(n * jnp.log2(n) * 2**16).astype(jnp.int32)
+    """n log₂ n, as a whole number of units."""
+    n = jnp.maximum(count, 1).astype(f"f{count.dtype.itemsize}")
+    return jnp.rint(n * jnp.log2(n) * _units(n)).astype(count.dtype)
 
 
 _GINI = Terms(lambda count: count * count, lambda excess, weight: divide(-excess, weight))
-_ENTROPY = Terms(_entropy_term, lambda excess, _: -excess / 2**16)
+_ENTROPY = Terms(_entropy_term, lambda excess, _: -excess / _units(excess))
 CLASSIFICATION = {
-    "gini": Criterion(ImpurityScore(impurity.gini), terms=_GINI),
+    "gini": Criterion(_gini_score, terms=_GINI),
     "entropy": Criterion(ImpurityScore(impurity.entropy), terms=_ENTROPY),
     "log_loss": Criterion(ImpurityScore(impurity.entropy), terms=_ENTROPY),
     "misclassification": Criterion(ImpurityScore(impurity.misclassification)),
 }
 REGRESSION = {"squared_error": Criterion(_explained_squares, _target, standardize=True)}
+#: Squared error about 0 rather than about the node's mean, which is boosting's Newton objective.
+NEWTON = Criterion(_explained_squares, _target)
 
 
 def is_built_in(criterion: Criterion) -> bool:

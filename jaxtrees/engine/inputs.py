@@ -91,6 +91,8 @@ class Limits(NamedTuple):
     min_weight_fraction_leaf: Float[AnyArray, " *trees"] | None
     #: None draws features evenly.
     feature_weights: Float[AnyArray, "*trees features"] | None
+    #: Weight that the criterion sees in every node besides its rows', as boosting's λ.
+    prior: Float[AnyArray, " *trees"] | None = None
 
 
 class Roots(NamedTuple):

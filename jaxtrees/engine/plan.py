@@ -11,6 +11,7 @@ from math import isqrt
 
 from jaxtrees.base.ops import SHORT
 from jaxtrees.base.runtime import bucket, device_memory
+from jaxtrees.engine.criteria import CLASSIFICATION, is_built_in
 from jaxtrees.engine.inputs import LEADING, Options
 
 #: Nodes up to this size try every threshold. It is also the widest tile, as a tile's rows are
@@ -23,8 +24,8 @@ MEDIUM_BINS = 64
 LARGE = 2**14
 #: The most rows in a training set of a general program, which serves tables of many sizes.
 GENERAL_ROWS = 2**18
-#: The most rows and bins of a general program for boosting.
-BOOSTED_ROWS, BOOSTED_BINS = SHORT, 256
+#: The most rows, bins and depths of a general program for boosting.
+BOOSTED_ROWS, BOOSTED_BINS, BOOSTED_DEPTH = SHORT, 256, 6
 #: A pool up to this size gets fewer stages.
 _SMALL_JOB = 2**14
 #: The most rows in a table, since a node's row count shares a 64-bit word with its weight.
@@ -46,8 +47,12 @@ class Search(Enum):
     #: By comparing rows in pairs, or by sorting them. Both try every threshold.
     PAIRS = auto()
     SORT = auto()
-    #: By pairs, at a cost that does not grow with the number of classes.
+    #: The same two, at a cost that does not grow with the number of classes.
     PAIRS_BY_CLASS = auto()
+    SORT_BY_CLASS = auto()
+
+
+SORTS = Search.SORT, Search.SORT_BY_CLASS
 
 
 @dataclass(frozen=True)
@@ -104,7 +109,9 @@ def plan_stages(
 
 def general_stages(rows: int, pool: int, options: Options, platform: str) -> tuple[Stage, ...]:
     """The fewest stages that serve any table of up to `rows` rows."""
-    return _stages([rows, MEDIUM, SMALL], rows, LEADING, pool, options, platform)
+    # Sorting pays dearly for padding, so the few thousand rows of a small table get a stage too.
+    few = [4 * MEDIUM] if options.max_bins is None else []
+    return _stages([rows, *few, MEDIUM, SMALL], rows, LEADING, pool, options, platform)
 
 
 def _stages(
@@ -153,6 +160,7 @@ def _stage(
     elif floor < MEDIUM:
         # In classification nodes soon become pure, so fewer of them are as small as the floor.
         typical = 128 if (largest > 256 or options.n_classes) and floor >= SMALL else 64
+        typical = 64 if options.max_bins is None else typical  # In a sort, a node costs little.
         resolution = min(resolution, MEDIUM_BINS)
     else:
         typical = 2 * floor
@@ -163,13 +171,17 @@ def _stage(
 
     # A step on a CPU stays in cache.
     step, cells = (4096, 2**18) if platform == "cpu" else (_gpu_step(pool), 2**26)
-    if search is Search.SORT:  # A node and a lane share 32 bits, so more lanes would stay empty.
+    if search in SORTS:  # A node and a lane share 32 bits, so more lanes would stay empty.
         step = min(step, bucket(isqrt(2**30 * typical)))
     # Room for a few of the largest nodes keeps a step full. One must fit, or it would never go.
     step = max(step, 4 * largest if largest <= MEDIUM else 2 * min(largest, LARGE))
+    if options.max_bins is None and platform == "cpu":
+        # Exact search is mostly of one tree, which would leave a longer step nearly empty.
+        step = min(step, 1024)
     step = max(min(step, bucket(pool, 2 * SMALL)), largest)
-    planes = 3 if search is Search.PAIRS_BY_CLASS else options.n_classes or 2
-    per_node = planes * (typical if search is Search.SORT else bins)
+    by_class = search in (Search.PAIRS_BY_CLASS, Search.SORT_BY_CLASS)
+    planes = 3 if by_class else options.n_classes or 2
+    per_node = max(planes * (typical if search in SORTS else bins), options.n_classes or 0)
     per_node += 0 if small else options.traits.category_levels // 2
     if platform != "cpu":  # With `feature_weights`, each of its many nodes sorts all features.
         per_node = max(per_node, features)
@@ -177,10 +189,12 @@ def _stage(
     tiles = max(-(-largest // width), nodes * typical // width)
     if tiles > 512 and not small and platform == "cpu":
         tiles += 16  # At a stride of a power of two, a tile's rows evict each other from cache.
-    if search is Search.SORT:  # A node, a key and a lane must fit one word.
+    if search in SORTS:  # A node, a key and a lane must fit one word.
         nodes = min(nodes, 2**32 // bucket(tiles * width))
 
     precise = options.max_bins is None or floor >= MEDIUM
+    counted = options.traits.counts and options.criterion.statistics is None
+    narrow = floor < MEDIUM and (counted or (not precise and (small or options.traits.counts)))
     # Scores of classes tie alike in small and medium nodes, so that one stage can take both.
     tie_bins = (
         min(options.max_bins or 256, MEDIUM_BINS) if small and options.n_classes else resolution
@@ -198,7 +212,7 @@ def _stage(
         tail_bins=tail_bins,
         precise=precise,
         tie_bits=max((tie_bins + tie_bins // 4 - 1).bit_length(), 6),
-        word_bits=30 if not precise and (small or options.traits.counts) else 62,
+        word_bits=30 if narrow else 62,
         skips=options.traits.ties and floor < MEDIUM and features > skip_above,
         count_bits=(
             max(bucket(rows), GENERAL_ROWS) if floor >= MEDIUM else max(ceiling, SMALL)
@@ -218,15 +232,30 @@ def _search(options: Options, width: int | None, resolution: int) -> tuple[Searc
     `width` is that of a tile if every node fits one, and else None.
     """
     traits, keys = options.traits, _key_count(options)
+    by_class = traits.counts and (options.n_classes or 0) > _most_by_planes(options)
     if width is not None:
-        by_class = traits.counts and options.criterion.terms and options.max_bins is not None
-        if by_class and (options.n_classes or 0) > 4:
+        if by_class:
             return Search.PAIRS_BY_CLASS, width
         cheaper = keys <= width and (options.n_classes or 2) * width > 8 * keys
         return (Search.RANK, keys) if cheaper and not traits.missing else (Search.PAIRS, width)
+    # Both ways give Gini the same bits, so there a short histogram may take the place of the sorts.
+    short = options.criterion == CLASSIFICATION["gini"] and keys * (options.n_classes or 0) <= 2**11
+    if by_class and options.max_bins is None and not (short or options.random_thresholds):
+        return Search.SORT_BY_CLASS, SMALL
     if keys <= resolution:
         return Search.RANGE if traits.missing else Search.RANK, keys
     return (Search.SORT, SMALL) if options.max_bins is None else (Search.RANGE, resolution)
+
+
+def _most_by_planes(options: Options) -> int:
+    """With more classes than this, scores come from the criterion's terms.
+
+    General programs pad classes to 4, 8 or 32, and must choose as the table's own program does.
+    """
+    criterion = options.criterion
+    if criterion.terms is None or (options.max_bins is None and not is_built_in(criterion)):
+        return MAX_CLASSES
+    return 4 if options.max_bins else 8 if criterion == CLASSIFICATION["gini"] else 32
 
 
 def _key_count(options: Options) -> int:

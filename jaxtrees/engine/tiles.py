@@ -22,7 +22,7 @@ class Tiles:
     """Which node owns each tile, with reductions from rows to nodes and back."""
 
     stage: Stage
-    #: Rows per node: 0 for a node that this step leaves on its stack.
+    #: Rows per node: 0 for an entry that this step does not use.
     count: Int[Array, " nodes"]
     #: The node of each tile.
     owner: Int[Array, " tiles"]
@@ -31,13 +31,11 @@ class Tiles:
 
     @classmethod
     def cover(cls, stage: Stage, count: Int[Array, " nodes"]) -> Tiles:
-        """Give tiles to as many of the leading nodes as fit."""
+        """Give tiles to nodes with so many rows, which must fit."""
         if stage.single_tile:
             return cls(stage, count, iota(stage.tiles), iota(stage.tiles))
         spans = (count + (stage.width - 1)) // stage.width
-        ends = prefix_sum(spans)
-        count = jnp.where(ends <= stage.tiles, count, 0)
-        starts = jnp.where(count > 0, ends - spans, stage.tiles)
+        starts = jnp.where(count > 0, prefix_sum(spans) - spans, stage.tiles)
         opens = put(jnp.zeros(stage.tiles, jnp.int32), starts, jnp.int32(1))
         owner = prefix_sum(opens) - 1
         return cls(stage, *barrier((count, owner, take(starts, owner))))

@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, Int
 
 from jaxtrees.base.kernels import THREADING, kernel
 from jaxtrees.base.ops import any_of, barrier, iota, take
-from jaxtrees.base.runtime import aligned_zeros, bucket, map_threads, padded
+from jaxtrees.base.runtime import aligned_zeros, bucket, map_threads, padded, platform
 from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.criteria import Criterion, is_built_in
 from jaxtrees.engine.tree import Forest
@@ -43,7 +43,7 @@ def importances(
         value = aligned_zeros((size, outputs), float)
         value[: own[-1] - own[0], : values.shape[1]] = values[span]
         arrays = np.repeat(starts.astype(np.int32), sizes), slots.children[span], slots.weight[span]
-        gain = np.asarray(_gains(criterion, value, *(padded(a, size) for a in arrays)))
+        gain = np.asarray(slot_gains(criterion, value, *(padded(a, size) for a in arrays)))
         gain = gain[: own[-1] - own[0]]
         total = np.add.reduceat(gain, starts)
         gain = gain / np.repeat(np.where(total > 0, total, 1), sizes)
@@ -54,14 +54,18 @@ def importances(
 
 
 @kernel("criterion", without=(THREADING,))
-def _gains(
+def slot_gains(
     criterion: Criterion,
     value: Float[AnyArray, "slots outputs"],
     start: Int[AnyArray, " slots"],
     children: Int[AnyArray, "slots 2"],
     weight: Float[AnyArray, " slots"],
+    prior: Float[Array, ""] | float = 0.0,
 ) -> Float[Array, " slots"]:
-    """The gain of each slot's split. `start` is the first slot of its tree."""
+    """The gain of each slot's split. `start` is the first slot of its tree.
+
+    The criterion sees the weight `prior` in every node besides its own, as boosting's λ.
+    """
     slot = iota(len(start))
 
     def outermost(link: AnyArray) -> Int[Array, " slots"]:
@@ -85,13 +89,15 @@ def _gains(
     mean = both[1:] / both[:1] if criterion.standardize else 0
 
     def score(side: Array) -> Array:
-        return criterion.score(side[1:] - mean * side[:1], side[0])
+        return criterion.score(side[1:] - mean * side[:1], side[0] + prior)
 
     is_split = (slot > start) & (left[0] > 0) & (right[0] > 0)
     return jnp.where(is_split, jnp.maximum(score(left) + score(right) - score(both), 0), 0)
 
 
 def _running(x: Float[Array, "slots planes"]) -> Float[Array, "slots+1 planes"]:
-    """The sum before each slot, and then the whole. It never falls where x is not negative."""
+    """The sum before each slot, and then the whole. On a CPU, XLA turns this loop into one pass."""
+    if platform() != "cpu":
+        return jnp.pad(x.cumsum(0), ((1, 0), (0, 0)))
     last, before = lax.scan(lambda total, row: (total + row, total), jnp.zeros_like(x[0]), x)
     return jnp.concatenate([before, last[None]])

@@ -47,7 +47,7 @@ def test_the_gpus_division_rounds_as_ieee_does(rng, plan_for_gpu):
 def test_exact_search_fills_its_lanes():
     options = Options(REGRESSION["squared_error"], None, None)
     medium = plan_stages(2**20, 28, 2**25, options, "gpu")[1]
-    assert medium.nodes * 128 == medium.tiles * medium.width
+    assert medium.nodes * 64 == medium.tiles * medium.width
 
 
 @pytest.mark.parametrize("gigabytes", [8, 24, 80])

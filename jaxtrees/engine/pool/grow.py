@@ -12,10 +12,11 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int, Shaped
 
-from jaxtrees.base.ops import barrier, count_of, iota, mix, put, take, to_ordinal
+from jaxtrees.base.ops import barrier, iota, mix, put, take, to_ordinal
 from jaxtrees.engine.inputs import Bags, Limits, Options, Roots, Table, of_trees
 from jaxtrees.engine.plan import Search, Stage, plan_stages
 from jaxtrees.engine.pool.assemble import assemble
+from jaxtrees.engine.pool.replicas import Replicas
 from jaxtrees.engine.pool.search import Splits, find_splits
 from jaxtrees.engine.pool.stacks import Nodes, Stacks
 from jaxtrees.engine.split.ordering import LAST, Ordering
@@ -115,7 +116,7 @@ def _may_split(nodes: Nodes, limits: Limits) -> Bool[Array, " nodes"]:
 def _step(inputs: Inputs, options: Options, index: int, stage: Stage, state: Growth) -> Growth:
     """Split as many nodes from the top of the `index`-th stack as fill the stage's tiles."""
     table, bags, roots, limits = inputs
-    nodes = state.stacks.peek(index, stage.nodes)
+    replicas, nodes = Replicas.of(stage, state.stacks.peek(index, stage.nodes))
     tiles = Tiles.cover(stage, nodes.size)
     node_limits = jax.tree.map(lambda limit: of_trees(limit, nodes.tree), limits)
 
@@ -129,7 +130,7 @@ def _step(inputs: Inputs, options: Options, index: int, stage: Stage, state: Gro
         y = y.astype(jnp.float64)
     offset, total = tiles.spread(take(roots.x_offset, nodes.tree)), take(bags.total, nodes.tree)
 
-    row_stats = RowStats.prepare(tiles, options, y, weight)
+    row_stats = RowStats.prepare(tiles, options, y, weight, node_limits.prior)
     if stage.search in (Search.PAIRS, Search.SORT):
         row_stats = row_stats.dense()
     share = node_limits.min_weight_fraction_leaf
@@ -139,19 +140,23 @@ def _step(inputs: Inputs, options: Options, index: int, stage: Stage, state: Gro
     )
     blank = int(jnp.iinfo(table.ranks.dtype).max)
     ordering = Ordering(tiles, options, y, weight, blank, table.extent)
-    splits = find_splits(thresholds, ordering, table, offset, row, nodes, node_limits)
+    splits = find_splits(thresholds, ordering, table, offset, row, nodes, replicas, node_limits)
     label = y if options.n_classes else to_ordinal(y)
     low, high = _side_ranges(tiles, splits, label)
     min_gain = node_limits.min_impurity_decrease * total
-    # Only a root can be pure here. A split that gains nothing is kept, since XOR needs one.
-    split = (
-        splits.found & (low.min(0) < high.max(0)) & ((min_gain <= 0) | (splits.gain >= min_gain))
-    )
+    # A split that gains nothing is kept, since XOR needs one. With a prior, a split can also lose.
+    free = (min_gain if node_limits.prior is None else min_gain + node_limits.prior) <= 0
+    # Only a root can be pure here.
+    split = splits.found & (low.min(0) < high.max(0)) & (free | (splits.gain >= min_gain))
 
     # Partition each node's range of the pool, keeping the order of the rows on each side.
     before, n_left = tiles.count_before(splits.left & real)
     place = jnp.where(splits.left, before, tiles.spread(n_left) + tiles.place - before)
-    pool = put(state.pool, jnp.where(real, start + place, len(state.pool)), row)
+    pool = put(
+        state.pool,
+        jnp.where(real & tiles.spread(splits.found), start + place, len(state.pool)),
+        row,
+    )
 
     record = _record(ordering, nodes, splits, n_left)
     cuts = put(state.cuts, jnp.where(split, nodes.start + n_left, len(pool)), record)
@@ -162,7 +167,7 @@ def _step(inputs: Inputs, options: Options, index: int, stage: Stage, state: Gro
     again = jnp.concatenate([splits.unfinished, jnp.zeros_like(split)])
     waiting = Nodes(*(jnp.tile(a, 2) for a in nodes._replace(turn=splits.turn)))
     children, wanted = jax.tree.map(partial(jnp.where, again), waiting, children), wanted | again
-    stacks = state.stacks.pop(index, count_of(tiles.count > 0))
+    stacks = state.stacks.pop(index, replicas.distinct)
     return Growth(pool, stacks.push(children, wanted), cuts)
 
 

@@ -9,6 +9,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxtrees.base.ops import any_of, barrier, count_of, from_ordinal, iota, take, to_ordinal
 from jaxtrees.engine.inputs import Limits, Table
+from jaxtrees.engine.pool.replicas import Replicas
 from jaxtrees.engine.pool.stacks import Nodes
 from jaxtrees.engine.split import feature_draws
 from jaxtrees.engine.split.ordering import Ordering, SortKeys
@@ -18,7 +19,7 @@ from jaxtrees.engine.tiles import Tiles
 
 
 class Splits(NamedTuple):
-    """The best split of each node, where one was `found`."""
+    """The best split of each node, where one was `found`. Only one of its replicas has it."""
 
     found: Bool[Array, " nodes"]
     feature: Int[Array, " nodes"]
@@ -51,6 +52,7 @@ def find_splits(
     offset: Int[Array, "1 tiles"],
     row: Int[Array, "width tiles"],
     nodes: Nodes,
+    replicas: Replicas,
     limits: Limits,
 ) -> Splits:
     """Try `max_features` features per node, then more until one can split. Ties go to the first.
@@ -72,10 +74,11 @@ def find_splits(
     no_split = jnp.full_like(to_ordinal(unsplit), jnp.iinfo(to_ordinal(unsplit).dtype).min)
 
     # Two rows have only one split, so the first feature that makes it wins.
-    wanted = 1 if tiles.stage.ceiling == 2 else limits.max_features
+    wanted = jnp.ones_like(turns) if tiles.stage.ceiling == 2 else jnp.int32(limits.max_features)
+    first, stop = replicas.share(nodes.turn, wanted, turns)
 
     def searching(state: _State) -> Bool[Array, " nodes"]:
-        return (state.turn < turns) & ((state.turn < wanted) | (state.to_beat == no_split))
+        return (state.turn < stop) & ((state.turn < wanted) | (state.to_beat == no_split))
 
     def keys_of(
         feature: Int[Array, " nodes"], order: Int[Array, " nodes"], active: Bool[Array, " nodes"]
@@ -134,19 +137,21 @@ def find_splits(
 
         A turn costs the same for any number of nodes, so a stuck minority waits for a later step.
         """
-        owed = (state.turn < jnp.minimum(wanted, turns)) | (state.order > 0)
+        owed = (state.turn < jnp.minimum(wanted, stop)) | (state.order > 0)
         # One node with draws left outweighs all others. The sum of many such needs 64 bits.
         everyone = jnp.asarray(len(seed), jnp.int32 if len(seed) <= 2**15 else jnp.int64)
         return count_of(jnp.where(owed, everyone, searching(state))) > half
 
-    zeros, half = jnp.zeros_like(seed), count_of(turns > 0) // 2
-    start = _State(nodes.turn, zeros, zeros, Cut(no_split, zeros, jnp.zeros_like(row)), no_split)
+    zeros, half = jnp.zeros_like(seed), count_of(first < stop) // 2
+    start = _State(first, zeros, zeros, Cut(no_split, zeros, jnp.zeros_like(row)), no_split)
     best = lax.while_loop(goes_on, step, start)
     gain = (from_ordinal(best.cut.merit) - unsplit) * thresholds.row_stats.gain_unit
     rank, left = ranks_of(best.feature), best.cut.goes_left(tiles)
-    return Splits(
-        best.to_beat != no_split, best.feature, gain, rank, left, searching(best), best.turn
-    )
+    wins, found = replicas.winners(best.to_beat), best.to_beat != no_split
+    # A replica's count of turns runs on after its share is done.
+    turn = jnp.where(stop < turns, wanted, best.turn)
+    unfinished = wins & ~found & (turn < turns)
+    return Splits(wins & found, best.feature, gain, rank, left, unfinished, turn)
 
 
 def _reader(

@@ -22,15 +22,8 @@ def count_up_to(key: Rows, real: Bool[Array, "width nodes"]) -> Rows:
 
 
 def sides_by_class(row_stats: RowStats, key: Rows) -> tuple[Side, Side]:
-    """Score both sides in the same time for any number of classes. Weights must be counts.
-
-    The score needs a sum with one term per class (`criteria.Terms`). A row that joins a side
-    changes only its own class's term there. Those changes are integers, so over a side they add up
-    to exactly that sum.
-    """
+    """Score both sides in the same time for any number of classes. Weights must be counts."""
     (word,), (y,), scorer = row_stats.words, row_stats.plane, row_stats.scorer
-    assert scorer.criterion.terms is not None
-    term, score = scorer.criterion.terms
     weight, lane = barrier(scorer.unpack(word)[0]), iota(len(key))[:, None]
 
     def up_to(order: Rows) -> Rows:
@@ -41,14 +34,6 @@ def sides_by_class(row_stats: RowStats, key: Rows) -> tuple[Side, Side]:
     # a row's own class that comes before it and after it.
     through = up_to(y << 11 | count_up_to(key, word > 0) << 5 | lane)
     before = through - weight - (weight.sum(0, keepdims=True, dtype=jnp.int32) - up_to(-y))
-    after = up_to(y) - through
-    words = barrier(jnp.stack([word, *(term(n + weight) - term(n) for n in (before, after))]))
-
-    def side(word: Rows, terms: Rows) -> Side:
-        weight, rows = scorer.unpack(word)
-        excess, weight = (term(weight) - terms).astype(scorer.dtype), weight.astype(scorer.dtype)
-        return Side(score(excess, weight), rows, weight)
-
-    left = sums(words, key)
-    right = barrier(words.sum(1, keepdims=True, dtype=jnp.int32)) - left
-    return side(left[0], left[1]), side(right[0], right[2])
+    words = scorer.class_terms(word, before, up_to(y) - through)
+    total = barrier(words.sum(1, keepdims=True, dtype=words.dtype))
+    return scorer.sides_by_terms(sums(words, key), total)

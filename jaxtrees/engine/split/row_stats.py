@@ -34,6 +34,7 @@ class RowStats:
         options: Options,
         y: Shaped[Array, "width tiles"],
         weight: Shaped[Array, "width tiles"],
+        prior: Float[Array, " nodes"] | None,
     ) -> RowStats:
         """Turn the targets and weights of a step's rows into integers, scaled per node."""
         stage, real, bits = tiles.stage, tiles.real, tiles.stage.word_bits
@@ -50,7 +51,8 @@ class RowStats:
             words, unit = jnp.concatenate([words, statistics.integers]), statistics.unit[:, None]
             plane, planes = iota(len(words))[:, None, None], len(words)
         dtype = jnp.float64 if stage.precise else jnp.float32
-        scorer = Scorer(options.criterion, dtype, stage.count_bits, weights.unit[None], unit)
+        prior = None if prior is None else prior[None]
+        scorer = Scorer(options.criterion, dtype, stage.count_bits, weights.unit[None], unit, prior)
         return cls(barrier(words), plane, planes, scorer, scale * scale)
 
     def dense(self) -> RowStats:

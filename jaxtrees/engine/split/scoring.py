@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxtrees.base.ops import barrier, from_ordinal, to_ordinal
-from jaxtrees.engine.criteria import Criterion
+from jaxtrees.engine.criteria import CLASSIFICATION, Criterion
 from jaxtrees.engine.tiles import Tiles
 
 #: A node may hold this many levels of a category before its gain is corrected for chance.
@@ -46,7 +47,7 @@ class Scorer:
     weight_unit: Float[Array, "1 nodes"]
     statistic_unit: Float[Array, "statistics 1 nodes"] | None
     #: Weight that the criterion sees in addition, as boosting's λ.
-    prior: Float[Array, ""] | None = None
+    prior: Float[Array, "*nodes"] | None = None
 
     def read(self, words: Int[Array, "planes *batch"]) -> tuple[Array, Array, Array]:
         """The summed statistics, the weight and the row count."""
@@ -65,6 +66,12 @@ class Scorer:
         return word >> self.count_bits, (word & ((1 << self.count_bits) - 1)).astype(jnp.int32)
 
     def __call__(self, words: Int[Array, "planes *batch"]) -> Side:
+        if self.criterion in CLASSIFICATION.values():
+            # These scores grow in proportion to the weights, so they can be taken in whole units.
+            weight, rows = self.unpack(words.sum(0, dtype=words.dtype))
+            totals, weight = self.unpack(words)[0].astype(self.dtype), weight.astype(self.dtype)
+            unit = self.weight_unit.astype(self.dtype)
+            return Side(self.criterion.score(totals, weight) * unit, rows, weight * unit)
         totals, weight, rows = self.read(words)
         seen = weight if self.prior is None else weight + self.prior.astype(self.dtype)
         return Side(self.criterion.score(totals, seen).astype(self.dtype), rows, weight)
@@ -75,12 +82,39 @@ class Scorer:
         """Both sides of each candidate split."""
         return self(left), self(total - left)
 
+    def class_terms(
+        self, word: Int[Array, " *rows"], before: Int[Array, " *rows"], after: Int[Array, " *rows"]
+    ) -> Int[Array, "3 *rows"]:
+        """What each row adds to a side: its word, and the change in its class's term on each side.
+
+        A score needs a sum with one term per class (`criteria.Terms`), and a row that joins a side
+        changes only its own class's. Those changes are integers, so they add up to exactly that
+        sum. `before` and `after` are the weights of the class's earlier and later rows.
+        """
+        assert self.criterion.terms is not None
+        term, word = self.criterion.terms.term, word.astype(f"i{jnp.dtype(self.dtype).itemsize}")
+        weight, others = self.unpack(word)[0], (n.astype(word.dtype) for n in (before, after))
+        return barrier(jnp.stack([word, *(term(n + weight) - term(n) for n in others)]))
+
+    def sides_by_terms(
+        self, left: Int[Array, "3 *batch"], total: Int[Array, "3 *#batch"]
+    ) -> tuple[Side, Side]:
+        """`sides` for sums of `class_terms`, in the same time for any number of classes."""
+        assert self.criterion.terms is not None
+        (term, score), right = self.criterion.terms, total - left
+
+        def side(word: Array, terms: Array) -> Side:
+            weight, rows = self.unpack(word)
+            excess, weight = (term(weight) - terms).astype(self.dtype), weight.astype(self.dtype)
+            return Side(score(excess, weight), rows, weight)
+
+        return side(left[0], left[1]), side(right[0], right[2])
+
     def per_tile(self, tiles: Tiles) -> Scorer:
         """The same for sums that have a column per tile rather than per node."""
-        statistic = None if self.statistic_unit is None else tiles.spread(self.statistic_unit[:, 0])
-        return replace(
-            self, weight_unit=tiles.spread(self.weight_unit[0]), statistic_unit=statistic
-        )
+        units = self.weight_unit, self.statistic_unit, self.prior
+        weight, statistic, prior = jax.tree.map(lambda a: tiles.spread(a[..., 0, :]), units)
+        return replace(self, weight_unit=weight, statistic_unit=statistic, prior=prior)
 
 
 def with_count(weight: Int[Array, "*rows"], real: Bool[Array, "*rows"], count_bits: int) -> Array:

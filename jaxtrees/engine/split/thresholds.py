@@ -13,8 +13,8 @@ from jax import lax
 from jaxtyping import Array, Bool, Int
 
 from jaxtrees.base.ops import barrier, divide, iota, prefix_sum, take
-from jaxtrees.engine.plan import SMALL, Search
-from jaxtrees.engine.split import pairs
+from jaxtrees.engine.plan import SMALL, SORTS, Search
+from jaxtrees.engine.split import pairs, sorting
 from jaxtrees.engine.split.ordering import FIRST, LAST, Rows
 from jaxtrees.engine.split.row_stats import RowStats
 from jaxtrees.engine.split.scoring import MinLeaf, merits, unpack
@@ -54,8 +54,10 @@ class Thresholds:
     def best(self, key: Rows) -> Cut:
         """Each node's best cut of its rows in the order of `key`, by the stage's search."""
         stage = self.tiles.stage
-        if stage.search is Search.SORT:
-            return self._by_sorting(key)
+        if stage.search in SORTS:
+            return Cut(
+                *sorting.best_cut(self.tiles, self.row_stats, self.total, self.least, key), key
+            )
         if stage.search is Search.RANGE:
             bin_ = self._bin(key)
             key = barrier(
@@ -116,30 +118,6 @@ class Thresholds:
         exact = barrier(pairs.count_up_to(key, tiles.real) - 1)
         exact = jnp.where(tiles.real, exact, take(exact[0], tiles.first)[None])
         return jnp.where(tiles.spread(tiles.count) <= SMALL, exact, bin_)
-
-    def _by_sorting(self, key: Rows) -> Cut:
-        """Sort by node and key. A node keeps its tiles, so sums run along them with a carry."""
-        tiles, words = self.tiles, self.row_stats.words
-        lane_bits = (key.size - 1).bit_length()
-        # One packed word sorts ten times as fast as keys with a payload.
-        word = (tiles.owner[None].astype(jnp.int64) << 31 | (key - FIRST)) << lane_bits
-        word = jnp.sort(barrier(word).ravel() | iota(key.size), stable=False)
-        word, following = (barrier(w.reshape(-1, len(key)).T) for w in (word, jnp.roll(word, -1)))
-        lane = barrier((word & ((1 << lane_bits) - 1)).astype(jnp.int32))
-        within = prefix_sum(barrier(jnp.stack([take(d.ravel(), lane) for d in words])), 1)
-        earlier = prefix_sum(within[:, -1], 1) - within[:, -1]
-        left = within + barrier(earlier - take(earlier.T, tiles.first).T)[:, None]
-
-        least = jax.tree.map(tiles.spread, self.least)
-        scorer, bits = self.row_stats.scorer.per_tile(tiles), tiles.stage.tie_bits
-        merit = merits(scorer.sides(left, tiles.spread(self.total)), least, bits, jnp.int32(0))
-        merit = jnp.where(
-            word >> lane_bits != following >> lane_bits, merit, jnp.iinfo(merit.dtype).min
-        )
-        best = tiles.max(merit)
-        ordered = (word >> lane_bits & (2**31 - 1)).astype(jnp.int32) + FIRST
-        place = -tiles.max(jnp.where(merit == tiles.spread(best), -ordered, -LAST))
-        return Cut(unpack(best, bits)[0], place, key)
 
 
 def _tail_bin(
