@@ -3,6 +3,7 @@
 A forest stores the seed and the sampling rule, not the bags, which are drawn again on demand.
 """
 
+import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
@@ -12,6 +13,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
 
 from jaxtrees.analysis.forests import FittedForest, threads_of, voters_of
+from jaxtrees.base.sparse_rows import SparseRows
 from jaxtrees.base.types import TableLike, VectorLike
 from jaxtrees.batching.bagging import redraw
 from jaxtrees.batching.windows import Rows
@@ -48,7 +50,7 @@ def record(
         "weight": weight,
         "table_rows": table_rows,
         "position": None if len(y) == table_rows else position,
-        "data": (_fingerprint(X), _fingerprint(y)),
+        "data": (next(_fingerprints(X)), _fingerprint(y)),
     }
 
 
@@ -97,7 +99,7 @@ class Bags:
         voters_of(forest)  # Refuses any other model.
         if not hasattr(forest, "bags_"):
             raise ValueError("This forest was saved without a record of its draws. Fit it again.")
-        stored, matrix = forest.bags_, forest.encode(X)
+        stored, matrix = forest.bags_, forest.encode_rows(X)
         targets, table_rows = forest.encode_targets(y, len(matrix)), len(matrix)
         if table_rows != stored["table_rows"]:
             raise ValueError(
@@ -108,7 +110,7 @@ class Bags:
         if len(position) < table_rows:
             matrix, targets = matrix[position], targets[position]
         for name, array, expected in zip("Xy", (matrix, targets), stored["data"], strict=True):
-            if _fingerprint(array) != expected:
+            if expected not in _fingerprints(array):
                 raise ValueError(
                     f"{name} is not what this forest was fitted to. The measure needs the training "
                     "rows themselves, unchanged and in the same order."
@@ -215,10 +217,23 @@ def _bags_fingerprint(sampler: Sampler, seed: int, y: Shaped[np.ndarray, " rows"
     return _fingerprint(counts > 0)
 
 
-def _fingerprint(array: Shaped[np.ndarray, "rows ..."]) -> int:
+def _fingerprints(array: np.ndarray | SparseRows) -> Iterator[int]:
+    """The checksum of an array, and then that of the same values in the other form."""
+    if not isinstance(array, SparseRows):
+        yield _fingerprint(array)
+    if len(array.shape) == 2:
+        cells = (array if isinstance(array, SparseRows) else SparseRows.of(array)).matrix
+        yield _fingerprint(np.concatenate([cells.indptr, cells.indices, cells.data]))
+    if isinstance(array, SparseRows):
+        yield _fingerprint(array)
+
+
+def _fingerprint(array: Shaped[np.ndarray, "rows ..."] | SparseRows) -> int:
     """A checksum of the values, whatever their type and layout. `fmin` makes all NaNs alike."""
-    checksum, step = 0, max(2**15 // array[0].size, 1)
+    checksum, step = 0, max(2**15 // math.prod(array.shape[1:]), 1)
     for first in range(0, len(array), step):
-        block = np.fmin(array[first : first + step], np.inf, dtype=np.float64, order="C")
+        block = np.fmin(
+            np.asarray(array[first : first + step]), np.inf, dtype=np.float64, order="C"
+        )
         checksum = zlib.crc32(block.data, checksum)
     return checksum

@@ -27,6 +27,9 @@ class FittedModel(Protocol):
     def encode(self, X: TableLike, /) -> Rows:
         """X as the matrix of numbers that the trees read."""
 
+    def encode_rows(self, X: TableLike, /) -> Rows:
+        """The same, but a large sparse matrix stays sparse."""
+
     def encode_targets(self, y: VectorLike, rows: int, /) -> Shaped[np.ndarray, " rows"]:
         """y as floats, or as indices of classes."""
 

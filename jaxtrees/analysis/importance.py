@@ -203,13 +203,14 @@ def oob_permutation_importance(
     bags, seed = Bags.of(forest, X, y), _seed(random_state)
     names, group_of = resolve(groups, forest.schema_.names)
     shape = len(names), as_int("n_repeats", n_repeats, 1)
-    trees = list(each_tree(forest.voters(), bags.X))
+    matrix = np.asarray(bags.X)
+    trees = list(each_tree(forest.voters(), matrix))
 
     def rises(task: tuple[int, Indices]) -> Float[np.ndarray, "groups repeats"]:
         (tree, rows), total = task, np.zeros(shape)
         rng = np.random.default_rng([seed, tree])
         for block in _Shuffled.blocks(rows, n_repeats, rng, len(group_of)):
-            value, row, group, new_value = block.permuted(bags.X, group_of).moves(trees[tree])
+            value, row, group, new_value = block.permuted(matrix, group_of).moves(trees[tree])
             truth = bags.y[block.row]
             rise = row_loss(new_value, truth[row]) - row_loss(value, truth)[row]
             total += _cell_sums(group, block.repeat[row], rise, *shape)

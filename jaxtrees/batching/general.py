@@ -51,6 +51,8 @@ def size_for(sets: TrainingSets, n_classes: int | None) -> Size | None:
     stacked, features = sets.table.ranks.shape
     if stacked > STACKED_ROWS or features > _FEATURES or (n_classes or 0) > _CLASSES[-1]:
         return None
+    if sets.table.entries is not None:
+        return None
     cells = stacked * features + LEADING
     return next((s for s in sizes() if sets.capacity <= s.rows and cells <= s.cells), None)
 

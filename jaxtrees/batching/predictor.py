@@ -18,6 +18,7 @@ from jaxtrees.base.fetching import fetch_leading
 from jaxtrees.base.kernels import THREADING, kernel
 from jaxtrees.base.ops import take
 from jaxtrees.base.runtime import aligned_zeros, bucket, device_memory, platform, to_device
+from jaxtrees.base.sparse_rows import SparseRows
 from jaxtrees.base.types import AnyArray
 from jaxtrees.batching.payoff import Payoff
 from jaxtrees.batching.windows import (
@@ -171,9 +172,9 @@ class Predictor:
 
     def _payoff(self, job: str, X: Rows, threads: int, trees: int) -> Payoff:
         sizes = bucket(self.most_leaves, 2**10), self._classes, bucket(len(X)), X.shape[1]
-        return Payoff(
-            (job, sizes), "leaves", trees * len(X) * _PER_PAIR / threads, _COMPILE_SECONDS
-        )
+        # Trees of sparse rows are about twenty times as deep.
+        seconds = trees * len(X) * _PER_PAIR * (20 if isinstance(X, SparseRows) else 1) / threads
+        return Payoff((job, sizes), "leaves", seconds, _COMPILE_SECONDS)
 
     def values(
         self, X: Rows, threads: int = 1, trees: range | None = None
@@ -194,7 +195,7 @@ class Predictor:
         windows = self._general if general else self._on_host if in_place else self._on_device
         if trees is not None:
             windows = list(narrowed(windows, trees))
-        if not general and np.isnan(X).any():
+        if not general and np.isnan(X.matrix.data if isinstance(X, SparseRows) else X).any():
             return [replace(window, missing=True) for window in windows]
         return windows
 

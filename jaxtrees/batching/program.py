@@ -42,6 +42,7 @@ class Layout(NamedTuple):
     cells: int
     floors: tuple[int, ...]
     random_thresholds: bool
+    sparse: bool
     #: The number of rows, if a user's sampler needs it as a shape.
     fixed_rows: int | None
     mesh: Mesh | None
@@ -53,7 +54,9 @@ def _plant(batch: Batch, source: Source, limits: Limits, layout: Layout) -> tupl
         drawn = draw_batch(batch, source, layout.fixed_rows, layout.cells)
         bags = Bags.pack(drawn.weight, drawn.total, source.rows, layout.pool)
         roots = Roots(drawn.seed, batch.offset, batch.offset)
-        return (bags, roots), plant(bags, roots, limits, layout.floors, layout.random_thresholds)
+        return (bags, roots), plant(
+            bags, roots, limits, layout.floors, layout.random_thresholds, layout.sparse
+        )
 
     return on_each(layout.mesh, on_device, batch, source, limits)
 
@@ -210,4 +213,12 @@ def _layout(
 ) -> Layout:
     fixed_rows = None if isinstance(resolved.sampler, Resample) else sets.rows
     floors = tuple(stage.floor for stage in stages)
-    return Layout(pool, cells, floors, resolved.options.random_thresholds, fixed_rows, mesh)
+    return Layout(
+        pool,
+        cells,
+        floors,
+        resolved.options.random_thresholds,
+        sets.table.entries is not None,
+        fixed_rows,
+        mesh,
+    )

@@ -17,7 +17,9 @@ from jaxtrees.base.runtime import (
     platform,
     to_device,
 )
+from jaxtrees.base.sparse_rows import SparseRows
 from jaxtrees.base.types import AnyArray
+from jaxtrees.engine.entries import Entries
 from jaxtrees.engine.inputs import Options, Table, Traits
 from jaxtrees.engine.sampling import Sampler, gives_counts
 from jaxtrees.engine.shuffles import shuffles
@@ -115,6 +117,26 @@ class TrainingSets:
         (_, n, d), (arrays, flags) = X.shape, _rank_sets(X, y)
         traits = Traits(*np.asarray(flags).tolist())
         return cls(Table(*arrays, to_device(shuffles(d))), n, n, traits, None, None)
+
+    @classmethod
+    def rank_sparse(
+        cls,
+        X: SparseRows,
+        y: Shaped[np.ndarray, " rows"],
+        weight: Float[np.ndarray, " rows"] | None,
+    ) -> TrainingSets:
+        """`rank` for one sparse set of numbers, in memory that follows its stored values."""
+        (n, d), (entries, values) = X.shape, Entries.of(X)
+        capacity, lengths = bucket(n, 64) if n <= _TALL else close_bucket(n), np.diff(entries.start)
+        traits = Traits(
+            missing=bool(np.isnan(X.matrix.data).any()),
+            mean_entries=bucket(int(lengths.mean())),
+            most_entries=bucket(int(lengths.max()), 2**12),
+        )
+        targets = _stacked(y[None], capacity, np.float64 if y.dtype.kind == "f" else np.int32)
+        table = Table(np.zeros((0, d), np.int32), values, targets, shuffles(d), entries=entries)
+        weights = None if weight is None else _stacked(weight[None], capacity, np.float64)
+        return cls(table, n, capacity, traits, weights, None)
 
     def specialise(self, options: Options, sampler: Sampler | None = None) -> Options:
         """The options, narrowed by what is known of these sets, such as that no value is missing.

@@ -6,6 +6,7 @@ shape for nearly all forests and tables, so that one program serves them all.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import pairwise, starmap
 
 import jax
 import numpy as np
@@ -22,6 +23,7 @@ from jaxtrees.base.runtime import (
     platform,
     resident,
 )
+from jaxtrees.base.sparse_rows import SparseRows
 from jaxtrees.engine.split.level_sets import UNLISTED, Lists, Masks
 from jaxtrees.engine.traverse import Block, Stack
 from jaxtrees.engine.tree import Forest
@@ -105,9 +107,10 @@ def map_blocks(
         sizes, room = [128, 2**13, 2**16, 2**18], gpu_cells() // max(per_row, _TREES)
     most = max(size for size in sizes if size <= max(room, 128))
     threads = max(min(device_threads(threads), len(X) // sizes[1]), 1)
-    shares = np.array_split(X, -(-len(X) // (most * threads)) * threads)
-    size = min(size for size in sizes if size >= len(shares[0]))
-    return list(map_threads(lambda rows: function(device_block(rows, size)), shares, threads))
+    count = -(-len(X) // (most * threads)) * threads
+    size = min(size for size in sizes if size * count >= len(X))
+    shares = starmap(slice, pairwise(np.arange(count + 1) * len(X) // count))
+    return list(map_threads(lambda rows: function(device_block(X[rows], size)), shares, threads))
 
 
 def map_general_blocks(
@@ -120,7 +123,7 @@ def map_general_blocks(
 
     def apply(first: int) -> np.ndarray:
         rows = X[first : first + step]
-        flat = padded(rows.ravel(), cells, float).reshape(size, -1)
+        flat = padded(np.ravel(rows), cells, float).reshape(size, -1)
         return function(Block(resident(flat), len(rows), np.int32(width)))
 
     return list(map_threads(apply, range(0, max(len(X), 1), step), device_threads(threads)))
@@ -134,5 +137,10 @@ def padded_width(features: int) -> int:
 def device_block(X: Rows, size: int, width: int | None = None) -> Block:
     """Rows on the device, padded to `size` rows and to `width`, by default `padded_width`."""
     rows = aligned_zeros((size, width or padded_width(X.shape[1])), float)
+    if isinstance(X, SparseRows):
+        # Most sparse rows take one path, so those in neighbouring lanes read the same column.
+        cells = X.matrix.tocoo()
+        rows.reshape(-1, size)[cells.coords[::-1]] = cells.data
+        return Block(resident(rows), len(X), np.int32(1), np.int32(size))
     rows[: len(X), : X.shape[1]] = X
     return Block(resident(rows), len(X))

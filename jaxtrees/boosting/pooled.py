@@ -40,6 +40,7 @@ def grow_pooled(
     depth: int,
 ) -> tuple[DepthwiseTree, Int[Array, " rows"]]:
     """What `rounds.depthwise_grower` grows, but with the pool's bins and at most a slot per row."""
+    assert rules.sides.weight is not None
     total, first = weight.sum(), jnp.zeros(1, jnp.int32)
     # The pool takes these two as shares of the tree's weight. Rounding must not raise them.
     gain, least = (limit / total * (1 - 1e-12) for limit in (rules.min_gain, rules.sides.weight))

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from jaxtrees.base.deferred import as_pandas, is_pandas, pd
+from jaxtrees.base.sparse_rows import SparseRows, densified
 from jaxtrees.base.types import ColumnChoice, TableLike
 from jaxtrees.columns.column import Column
 from jaxtrees.columns.numerals import is_plain
@@ -20,8 +21,6 @@ Matrix = Float[np.ndarray, "rows features"]
 #: What `as_table` returns.
 type Table = pd.DataFrame | np.ndarray
 
-#: A sparse matrix is made dense, up to this many cells.
-MAX_SPARSE_CELLS = 2**30
 #: The types of array that the trees read as they are.
 _FLOATS = (np.float32, np.float64)
 #: About how many cells are copied at a time.
@@ -107,19 +106,29 @@ class Schema:
         table = as_table(X)
         if table.shape[1] != len(self.columns):
             raise ValueError(f"X has {table.shape[1]} features, not {len(self.columns)}.")
-        if isinstance(table, np.ndarray) and table.dtype in _FLOATS and self._are_numbers.all():
+        if isinstance(table, np.ndarray) and table.dtype in _FLOATS and self.are_numbers.all():
             matrix = table
         else:
             matrix = self._converted(table)
         infinite = np.isinf(matrix)
         if infinite.any():
-            row, j = divmod(int(infinite.argmax()), matrix.shape[1])
-            raise ValueError(f"Column {self.columns[j].name!r} holds infinity, at position {row}.")
+            self._refuse_infinity(*divmod(int(infinite.argmax()), matrix.shape[1]))
         return matrix
+
+    def encode_sparse(self, X: Any) -> SparseRows:
+        """`encode` for a sparse matrix, if every column is a number. It stays sparse."""
+        rows = SparseRows.of(X)
+        if np.isinf(rows.matrix.data).any():
+            cells = rows.matrix.tocoo()
+            self._refuse_infinity(*(int(a[np.isinf(cells.data).argmax()]) for a in cells.coords))
+        return rows
+
+    def _refuse_infinity(self, row: int, column: int) -> NoReturn:
+        raise ValueError(f"Column {self.columns[column].name!r} holds infinity, at position {row}.")
 
     def _converted(self, table: Table) -> Matrix:
         """Plain numbers are converted all at once, and any other column by itself."""
-        plain = self._are_numbers & _plain_numbers(table)
+        plain = self.are_numbers & _plain_numbers(table)
         if plain.all():
             matrix = np.asarray(table, float)
         else:
@@ -138,7 +147,7 @@ class Schema:
         return matrix
 
     @cached_property
-    def _are_numbers(self) -> Bool[np.ndarray, " features"]:
+    def are_numbers(self) -> Bool[np.ndarray, " features"]:
         return np.array([column.kind == "number" for column in self.columns], bool)
 
 
@@ -147,11 +156,7 @@ def as_table(X: Any) -> Table:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return X
     if sparse.issparse(X):
-        if np.prod(X.shape, dtype=float) > MAX_SPARSE_CELLS:
-            raise ValueError(
-                f"Sparse X has the shape {X.shape}; the limit is {MAX_SPARSE_CELLS:,} cells."
-            )
-        X = X.toarray()
+        X = densified(X)
     if is_pandas(X := as_pandas(X)):
         if X.empty:
             raise ValueError(f"X is empty: it has {len(X)} rows and {X.shape[1]} columns.")

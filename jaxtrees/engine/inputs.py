@@ -10,6 +10,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped, UInt32
 from jaxtrees.base.ops import barrier, iota, put, running_count, take
 from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.criteria import Criterion
+from jaxtrees.engine.entries import Entries
 from jaxtrees.engine.shuffles import Shuffles
 
 #: How many cells `Table.leading_ranks` reads from the start of a row of a flat table. Such a table
@@ -44,6 +45,8 @@ class Table(NamedTuple):
     columns: Int[AnyArray, "features rows"] | None = None
     #: If given, `ranks` and `values` are flat, and the table fills only the start of each array.
     extent: Extent | None = None
+    #: If given, the table is one sparse set. `ranks` then has no rows, and `values` is flat.
+    entries: Entries | None = None
 
     @property
     def width(self) -> int | Int[AnyArray, ""]:
@@ -69,6 +72,8 @@ class Table(NamedTuple):
         """A feature's value of some rank, in the set that starts at row `offset`."""
         capacity: ArrayLike
         levels: ArrayLike
+        if self.entries is not None:
+            return take(self.values, take(self.entries.start, feature) + rank)
         if self.extent is None:
             (rows, width), (columns, levels) = self.ranks.shape, self.values.shape
             capacity = rows * width // columns
@@ -158,6 +163,9 @@ class Traits:
     category_levels: int = 0
     #: Whether each weight is how often a row came up in an even draw, and so a small whole number.
     counts: bool = False
+    #: In a sparse table, bounds on the entries of an average column and of the longest. Else 0.
+    mean_entries: int = 0
+    most_entries: int = 0
 
 
 @dataclass(frozen=True)

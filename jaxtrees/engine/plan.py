@@ -50,6 +50,8 @@ class Search(Enum):
     #: The same two, at a cost that does not grow with the number of classes.
     PAIRS_BY_CLASS = auto()
     SORT_BY_CLASS = auto()
+    #: By the entries of a sparse table's columns, which are in order already.
+    ENTRIES = auto()
 
 
 SORTS = Search.SORT, Search.SORT_BY_CLASS
@@ -166,6 +168,11 @@ def _stage(
         typical = 2 * floor
     width = min(typical, SMALL)
     search, bins = _search(options, width if small else None, resolution)
+    traits = options.traits
+    # Reading a whole column pays unless the node has far fewer rows than the column has entries.
+    short = 0 < traits.mean_entries <= 8 * ceiling or (traits.mean_entries and floor >= MEDIUM)
+    if short and not (traits.missing or options.random_thresholds):
+        search, bins = Search.ENTRIES, 1
     tail_bins = bins // 4 if search is Search.RANGE and _key_count(options) > bins else 0
     bins += tail_bins
 
@@ -213,7 +220,7 @@ def _stage(
         precise=precise,
         tie_bits=max((tie_bins + tie_bins // 4 - 1).bit_length(), 6),
         word_bits=30 if narrow else 62,
-        skips=options.traits.ties and floor < MEDIUM and features > skip_above,
+        skips=traits.ties and not traits.mean_entries and floor < MEDIUM and features > skip_above,
         count_bits=(
             max(bucket(rows), GENERAL_ROWS) if floor >= MEDIUM else max(ceiling, SMALL)
         ).bit_length(),

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from jaxtrees.base.arguments import as_int
 from jaxtrees.base.deferred import as_pandas, is_pandas
 from jaxtrees.base.runtime import thread_count
+from jaxtrees.base.sparse_rows import stays_sparse
 from jaxtrees.base.types import ColumnChoice, TableLike, VectorLike
 from jaxtrees.batching.predictor import Predictor
 from jaxtrees.columns import Schema
@@ -76,6 +77,8 @@ class TableModel(StoredEstimator):
 
     predictor_: Predictor
     schema_: Schema
+    #: Whether its fit takes `SparseRows` in place of a matrix.
+    _fits_sparse = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -87,6 +90,10 @@ class TableModel(StoredEstimator):
 
     def _learn_features(self, X: TableLike, categorical: ColumnChoice | None) -> Matrix:
         """Record the training table's columns, and return it encoded."""
+        if self._fits_sparse and categorical is None and stays_sparse(X):
+            validate_data(self, X, skip_check_array=True)
+            self.schema_ = Schema.of_names(cast(Matrix, X))
+            return cast(Matrix, self.schema_.encode_sparse(X))
         table = as_table(X := as_pandas(X))
         validate_data(self, table, skip_check_array=True)
         self.schema_, matrix = Schema.learn(table, categorical)
@@ -135,6 +142,21 @@ class TableModel(StoredEstimator):
         validate_data(self, table, skip_check_array=True, reset=False)
         self.schema_.check_names(X)
         return self.schema_.encode(table)
+
+    @documented
+    def encode_rows(self, X: TableLike) -> Matrix:
+        """Like `encode`, but a large sparse matrix stays sparse. A hook for `jaxtrees.analysis`.
+
+        Returns
+        -------
+        array-like of shape (n_rows, n_features)
+            It has a length and a shape, gives rows by index, and NumPy can make it an array.
+        """
+        check_is_fitted(self)
+        if not (stays_sparse(X) and self.schema_.are_numbers.all()):
+            return self._encode(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return cast(Matrix, self.schema_.encode_sparse(X))
 
     @documented
     def encode_targets(self, y: VectorLike, rows: int) -> Shaped[np.ndarray, " rows"]:
@@ -272,7 +294,7 @@ class Classifying(ClassifierMixin, TableModel):
         ndarray of shape (n_rows, n_classes)
             Probabilities in the order of `classes_`.
         """
-        return self._outputs(self.encode(X))
+        return self._outputs(self.encode_rows(X))
 
     @documented
     def predict_log_proba(self, X: TableLike) -> Float[np.ndarray, "rows classes"]:
@@ -335,4 +357,4 @@ class Regressing(RegressorMixin, TableModel):
         ndarray of shape (n_rows,)
             A number for each row.
         """
-        return self._outputs(self.encode(X))
+        return self._outputs(self.encode_rows(X))

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxtrees.base.runtime import platform
+from jaxtrees.base.sparse_rows import SparseRows
 from jaxtrees.base.types import ColumnChoice, Seed, TableLike, VectorLike
 from jaxtrees.batching.bagging import key_data
 from jaxtrees.batching.grower import Grower
@@ -75,6 +76,7 @@ class BinaryTreeModel(TreeParams, ImpurityModel):
 
     categorical_features: ColumnChoice | None = None
     random_state: Seed = None
+    _fits_sparse = True
 
     @documented
     @all_or_nothing
@@ -113,13 +115,14 @@ def grow_together(fits: Sequence[PendingFit], sets: int = 1) -> None:
     """
     first, padded = fits[0], [fits[i % len(fits)] for i in range(max(sets, len(fits)))]
     forest_size, threads = getattr(first.model, "n_estimators", None), first.model._threads
-    ranked = TrainingSets.rank(
-        _stack([fit.data.X for fit in padded]),
-        _stack([fit.data.y for fit in padded]),
-        threads,
-        levels=np.max([fit.model.schema_.levels for fit in fits], 0),
-        weight=None if first.weight is None else np.array([fit.weight for fit in padded]),
-    )
+    weight = None if first.weight is None else np.array([fit.weight for fit in padded])
+    if isinstance(first.data.X, SparseRows):
+        assert len(padded) == 1
+        ranked = TrainingSets.rank_sparse(first.data.X, first.data.y, first.weight)
+    else:
+        X, y = _stack([fit.data.X for fit in padded]), _stack([fit.data.y for fit in padded])
+        levels = np.max([fit.model.schema_.levels for fit in fits], 0)
+        ranked = TrainingSets.rank(X, y, threads, levels=levels, weight=weight)
     keys = np.stack([key_data(fit.seed) for fit in fits])
     together = 1 if not forest_size else _CPU_TOGETHER if platform() == "cpu" else _GPU_TOGETHER
     grower = Grower(ranked, first.resolved, keys, int(forest_size or 1), together, threads=threads)

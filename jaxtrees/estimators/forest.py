@@ -149,7 +149,7 @@ class BaseForest(BinaryTreeModel):
             yield self.classes_[mean.argmax(1)] if is_classifier(self) else mean
 
     def _staged(self, X: TableLike) -> Iterator[Float[np.ndarray, "rows *classes"]]:
-        return prefix_means(self.voters(), self.encode(X), self._threads)
+        return prefix_means(self.voters(), self.encode_rows(X), self._threads)
 
     @property
     def estimators_(self) -> list[PredictiveTree]:
@@ -168,7 +168,7 @@ class BaseForest(BinaryTreeModel):
         ndarray of shape (n_trees, n_rows) or (n_trees, n_rows, n_classes)
             Targets, or class probabilities in the order of `classes_`.
         """
-        matrix = self.encode(X)
+        matrix = self.encode_rows(X)
         return np.concatenate(list(self.predictor_.values(matrix, self._threads)))
 
     @documented
@@ -180,7 +180,7 @@ class BaseForest(BinaryTreeModel):
         ndarray of shape (n_rows, n_trees)
             Positions in each tree's `tree_`.
         """
-        matrix, numbers = self.encode(X), []
+        matrix, numbers = self.encode_rows(X), []
         for part in self.predictor_.parts():
             nodes = to_nodes(part.forest)
             first = np.asarray(part.forest.bounds)[:-1, None]

@@ -94,7 +94,7 @@ class SingleTree(TableModel):
             Positions in `tree_`. Each is a leaf, or a multiway split that has no branch for the
             row's level.
         """
-        matrix = self.encode(X)
+        matrix = self.encode_rows(X)
         slot = next(self.predictor_.leaves(matrix, self._threads))[0]
         return node_of_slot(self.tree_)[slot]
 

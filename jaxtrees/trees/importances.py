@@ -60,7 +60,7 @@ def slot_gains(
     start: Int[AnyArray, " slots"],
     children: Int[AnyArray, "slots 2"],
     weight: Float[AnyArray, " slots"],
-    prior: Float[Array, ""] | float = 0.0,
+    prior: Float[AnyArray, ""] | float = 0.0,
 ) -> Float[Array, " slots"]:
     """The gain of each slot's split. `start` is the first slot of its tree.
 

@@ -12,12 +12,13 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int, Shaped
 
-from jaxtrees.base.ops import barrier, iota, mix, put, take, to_ordinal
+from jaxtrees.base.ops import barrier, iota, mix, put, running_count, take, to_ordinal
 from jaxtrees.engine.inputs import Bags, Limits, Options, Roots, Table, of_trees
 from jaxtrees.engine.plan import Search, Stage, plan_stages
 from jaxtrees.engine.pool.assemble import assemble
 from jaxtrees.engine.pool.replicas import Replicas
 from jaxtrees.engine.pool.search import Splits, find_splits
+from jaxtrees.engine.pool.sparse_search import SparseSearch
 from jaxtrees.engine.pool.stacks import Nodes, Stacks
 from jaxtrees.engine.split.ordering import LAST, Ordering
 from jaxtrees.engine.split.row_stats import RowStats
@@ -35,6 +36,8 @@ class Growth(NamedTuple):
     stacks: Stacks
     #: Row p holds the `Cuts` fields of the split that cut the pool before place p.
     cuts: Int[Array, "pool fields"]
+    #: In a sparse table, the place in the pool of the row behind each of the bags' weights.
+    places: Int[Array, " cells"] | None = None
 
 
 class Inputs(NamedTuple):
@@ -78,7 +81,12 @@ def grow_bags(inputs: Inputs, options: Options, stages: tuple[Stage, ...]) -> Gr
 
 
 def plant(
-    bags: Bags, roots: Roots, limits: Limits, floors: tuple[int, ...], random_thresholds: bool
+    bags: Bags,
+    roots: Roots,
+    limits: Limits,
+    floors: tuple[int, ...],
+    random_thresholds: bool,
+    sparse: bool = False,
 ) -> Growth:
     """Put each tree's root on the stack of its size. `floors` has each `Stage.floor`."""
     size, bounds = len(bags.row), jnp.asarray(bags.bounds)
@@ -87,9 +95,12 @@ def plant(
     seed, zero = jnp.astype(roots.seed, jnp.int32), 0 * tree
     nodes = Nodes(start, count, 2 * start + 1, seed, zero, tree, zero)
     stacks = Stacks.empty(floors, size).push(nodes, _may_split(nodes, limits))
-    return Growth(
-        jnp.asarray(bags.row), stacks, jnp.zeros((size, 5 if random_thresholds else 4), jnp.int32)
+    cuts, drawn = (
+        jnp.zeros((size, 5 if random_thresholds else 4), jnp.int32),
+        jnp.asarray(bags.weight) > 0,
     )
+    places = jnp.where(drawn, running_count(drawn) - 1, -1) if sparse else None
+    return Growth(jnp.asarray(bags.row), stacks, cuts, places)
 
 
 def drain(
@@ -124,7 +135,8 @@ def _step(inputs: Inputs, options: Options, index: int, stage: Stage, state: Gro
     real = tiles.real
     start = tiles.spread(nodes.start)
     row = barrier(take(state.pool, start + jnp.where(real, tiles.place, 0)))
-    weight = barrier(take(bags.weight, row + tiles.spread(take(bags.offset, nodes.tree))))
+    in_bags = take(bags.offset, nodes.tree)
+    weight = barrier(take(bags.weight, cell := row + tiles.spread(in_bags)))
     y = barrier(take(table.y, row + tiles.spread(take(roots.y_offset, nodes.tree))))
     if options.n_classes is None:
         y = y.astype(jnp.float64)
@@ -140,7 +152,12 @@ def _step(inputs: Inputs, options: Options, index: int, stage: Stage, state: Gro
     )
     blank = int(jnp.iinfo(table.ranks.dtype).max)
     ordering = Ordering(tiles, options, y, weight, blank, table.extent)
-    splits = find_splits(thresholds, ordering, table, offset, row, nodes, replicas, node_limits)
+    if stage.search is Search.ENTRIES:
+        assert state.places is not None
+        search = SparseSearch(thresholds, table, options, nodes, state.places, in_bags)
+        splits = search.find_splits(row, node_limits)
+    else:
+        splits = find_splits(thresholds, ordering, table, offset, row, nodes, replicas, node_limits)
     label = y if options.n_classes else to_ordinal(y)
     low, high = _side_ranges(tiles, splits, label)
     min_gain = node_limits.min_impurity_decrease * total
@@ -152,11 +169,10 @@ def _step(inputs: Inputs, options: Options, index: int, stage: Stage, state: Gro
     # Partition each node's range of the pool, keeping the order of the rows on each side.
     before, n_left = tiles.count_before(splits.left & real)
     place = jnp.where(splits.left, before, tiles.spread(n_left) + tiles.place - before)
-    pool = put(
-        state.pool,
-        jnp.where(real & tiles.spread(splits.found), start + place, len(state.pool)),
-        row,
-    )
+    moves, places = real & tiles.spread(splits.found), state.places
+    pool = put(state.pool, jnp.where(moves, start + place, len(state.pool)), row)
+    if places is not None:
+        places = put(places, jnp.where(moves, cell, len(places)), start + place)
 
     record = _record(ordering, nodes, splits, n_left)
     cuts = put(state.cuts, jnp.where(split, nodes.start + n_left, len(pool)), record)
@@ -168,7 +184,7 @@ def _step(inputs: Inputs, options: Options, index: int, stage: Stage, state: Gro
     waiting = Nodes(*(jnp.tile(a, 2) for a in nodes._replace(turn=splits.turn)))
     children, wanted = jax.tree.map(partial(jnp.where, again), waiting, children), wanted | again
     stacks = state.stacks.pop(index, replicas.distinct)
-    return Growth(pool, stacks.push(children, wanted), cuts)
+    return Growth(pool, stacks.push(children, wanted), cuts, places)
 
 
 def _record(

@@ -12,7 +12,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Int
 
 from jaxtrees.base.ops import barrier, count_of, iota, prefix_sum, take
-from jaxtrees.engine.plan import Stage
+from jaxtrees.engine.plan import Search, Stage
 from jaxtrees.engine.pool.stacks import Nodes
 
 
@@ -34,6 +34,8 @@ class Replicas(NamedTuple):
             spans = (waiting.size + (stage.width - 1)) // stage.width
             fits &= prefix_sum(spans) <= stage.tiles
             room = lax.div(jnp.int32(stage.tiles), count_of(jnp.where(fits, spans, 0)))
+        if stage.search is Search.ENTRIES:  # It fills its own lanes with features.
+            room = jnp.int32(1)
         distinct, entry = count_of(fits), iota(stage.nodes)
         times = barrier(jnp.minimum(lax.div(jnp.int32(stage.nodes), distinct), room))
         number = barrier(lax.div(entry, distinct))

@@ -60,13 +60,7 @@ def find_splits(
     `limits` are per node. Features take turns in a loop, so their number is not compiled in.
     """
     tiles, options, seed = ordering.tiles, ordering.options, nodes.seed
-    if limits.feature_weights is None:
-        drawn = feature_draws.even_order(seed, table.shuffles)
-        turns = jnp.full_like(seed, table.shuffles.features)
-    else:
-        drawn = feature_draws.weighted_order(seed, limits.feature_weights)
-        turns = jnp.sum(limits.feature_weights > 0, 1, dtype=jnp.int32)
-    turns = jnp.where(tiles.count > 0, turns, 0)
+    drawn, turns = draws(tiles, table, seed, limits)
     last_turn = jnp.maximum(turns - 1, 0)
     index = jnp.int32 if table.ranks.size < 2**31 else jnp.int64
     ranks_of = _reader(tiles, table, (offset + row).astype(index))
@@ -154,11 +148,26 @@ def find_splits(
     return Splits(wins & found, best.feature, gain, rank, left, unfinished, turn)
 
 
+def draws(
+    tiles: Tiles, table: Table, seed: Int[Array, " nodes"], limits: Limits
+) -> tuple[feature_draws.Order, Int[Array, " nodes"]]:
+    """The order in which each node tries features, and how many it can try."""
+    if limits.feature_weights is None:
+        drawn = feature_draws.even_order(seed, table.shuffles)
+        turns = jnp.full_like(seed, table.shuffles.features)
+    else:
+        drawn = feature_draws.weighted_order(seed, limits.feature_weights)
+        turns = jnp.sum(limits.feature_weights > 0, 1, dtype=jnp.int32)
+    return drawn, jnp.where(tiles.count > 0, turns, 0)
+
+
 def _reader(
     tiles: Tiles, table: Table, row: Int[Array, "width tiles"]
 ) -> Callable[[Int[Array, " nodes"]], Int[Array, "width tiles"]]:
     """A function from each node's feature to its rows' ranks, read as best suits the cache."""
-    n, ranks = len(table.ranks), table.ranks
+    n, ranks, entries = len(table.ranks), table.ranks, table.entries
+    if entries is not None:
+        return lambda feature: entries.ranks(tiles.spread(feature), row)
     row_stride, feature_stride = table.width, 1
     # By column, if the stage's larger nodes have two rows in each of a column's 64-byte lines.
     if table.columns is not None and 32 * tiles.stage.ceiling > n * ranks.dtype.itemsize:

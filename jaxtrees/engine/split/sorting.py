@@ -25,11 +25,11 @@ def best_cut(
     scorer, bits = row_stats.scorer.per_tile(tiles), tiles.stage.tie_bits
     if tiles.stage.search is Search.SORT_BY_CLASS:
         words = _class_terms(tiles, row_stats, total, lane)
-        sides = scorer.sides_by_terms(_running(tiles, words), tiles.spread(tiles.sum(words)))
+        sides = scorer.sides_by_terms(running_sums(tiles, words), tiles.spread(tiles.sum(words)))
     else:
         lanes = _as_tiles(lane, len(key))
         words = barrier(jnp.stack([take(plane.ravel(), lanes) for plane in row_stats.words]))
-        sides = scorer.sides(_running(tiles, words), tiles.spread(total))
+        sides = scorer.sides(running_sums(tiles, words), tiles.spread(total))
     merit = merits(sides, jax.tree.map(tiles.spread, least), bits, jnp.int32(0))
     ordered = _as_tiles((group & (2**31 - 1)).astype(jnp.int32) + FIRST, len(key))
     ends_a_key = _as_tiles(group != jnp.roll(group, -1), len(key))
@@ -54,7 +54,7 @@ def _as_tiles(x: Array, width: int) -> Rows:
     return barrier(x.reshape(-1, width).T)
 
 
-def _running(tiles: Tiles, words: Int[Array, "planes width tiles"]) -> Array:
+def running_sums(tiles: Tiles, words: Int[Array, "planes width tiles"]) -> Array:
     """The sums over each node's rows up to and including each one."""
     within = prefix_sum(words, 1)
     earlier = prefix_sum(within[:, -1], 1) - within[:, -1]
