@@ -109,13 +109,17 @@ def prefix_sum(x: Int[Array, "*shape"], axis: int = 0) -> Int[Array, "*shape"]:
 
 
 def running_count(flag: Bool[Array, "*batch n"]) -> Int[Array, "*batch n"]:
-    """The inclusive cumulative sum of flags. A CPU counts runs of 64 in bytes, which vectorise."""
+    """The inclusive cumulative sum of flags. A CPU counts them as the bits of 32-bit words."""
     *batch, n = flag.shape
     if platform() != "cpu":
         return prefix_sum(flag.astype(jnp.int32), len(batch))
-    runs = jnp.pad(flag, [(0, 0)] * len(batch) + [(0, -n % 64)]).reshape(*batch, -1, 64)
-    within = prefix_sum(runs.astype(jnp.int8), len(batch) + 1).astype(jnp.int32)
-    earlier = barrier(prefix_sum(barrier(within[..., -1:]), len(batch)) - within[..., -1:])
+    runs = jnp.pad(flag, [(0, 0)] * len(batch) + [(0, -n % 32)]).reshape(*batch, -1, 32)
+    bit = jnp.uint32(1) << lax.broadcasted_iota(jnp.uint32, runs.shape, runs.ndim - 1)
+    word = barrier(jnp.where(runs, bit, 0).sum(-1, dtype=jnp.uint32, keepdims=True))
+    whole, within = (
+        lax.population_count(a).astype(jnp.int32) for a in (word, word & (2 * bit - 1))
+    )
+    earlier = barrier(prefix_sum(whole, len(batch)) - whole)
     return (earlier + within).reshape(*batch, -1)[..., :n]
 
 

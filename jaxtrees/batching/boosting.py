@@ -8,9 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxtrees.base.arguments import is_traced
-from jaxtrees.base.kernels import kernel
-from jaxtrees.base.runtime import padded, to_device
+from jaxtrees.base.kernels import THREADING, kernel
+from jaxtrees.base.runtime import map_threads, padded, platform, to_device
 from jaxtrees.base.types import AnyArray
+from jaxtrees.boosting.gradient import GradientBooster, Pulls, Round
 from jaxtrees.boosting.rounds import Booster, Counted, Data, run_rounds
 from jaxtrees.engine.depthwise.bins import Binned, bin_table
 from jaxtrees.engine.depthwise.bundles import BUNDLE_BINS, bundle
@@ -24,7 +25,11 @@ _bin_table = kernel("options")(bin_table)
 
 
 def boost[Params, State: Counted, Result](
-    booster: Booster[Params, State, Result], data: Data, params: Params, rates: AnyArray
+    booster: Booster[Params, State, Result],
+    data: Data,
+    params: Params,
+    rates: AnyArray,
+    threads: int = 1,
 ) -> Iterator[tuple[State, Result]]:
     """Run a round per learning rate, until the booster stops. Yield the state and stacked results.
 
@@ -37,6 +42,11 @@ def boost[Params, State: Counted, Result](
     if is_traced(data.weight):
         yield _run(booster, data, params, state, rates, len(rates))
         return
+    # A small table's trees take less time than a call from the host, and share general programs.
+    apart = platform() == "cpu" and len(data.weight) > BOOSTED_ROWS
+    if apart and isinstance(booster, GradientBooster) and booster.loss.outputs > 1:
+        yield from _class_by_class(booster, data, params, state, rates, threads)
+        return
     for first in range(0, len(rates), _ROUNDS):
         some = padded(np.asarray(rates[first : first + _ROUNDS]), _ROUNDS)
         state, results = _run(booster, data, params, state, some, len(rates))
@@ -44,6 +54,24 @@ def boost[Params, State: Counted, Result](
         if done:
             yield state, jax.tree.map(lambda a, done=done: np.asarray(a)[:done], results)
         if done < _ROUNDS:
+            return
+
+
+def _class_by_class(
+    booster: GradientBooster, data: Data, params: Any, state: Any, rates: AnyArray, threads: int
+) -> Iterator[Any]:
+    """The same rounds, with the classes' trees on threads, since a kernel uses only one."""
+    for rate in np.asarray(rates):
+        job = booster, data, params, state, _pulls(booster, data, params, state)
+
+        def fit(output: np.int32, job: Any = job, rate: Any = rate) -> Any:
+            return jax.tree.map(np.asarray, _fit(*job, rate, output))
+
+        fits = map_threads(fit, np.arange(booster.loss.outputs, dtype=np.int32), threads)
+        trees, steps = jax.tree.map(lambda *parts: np.stack(parts), *fits)
+        state, train, validation, goes_on = _advance(*job, steps)
+        yield state, jax.tree.map(lambda a: np.asarray(a)[None], Round(trees, train, validation))
+        if not goes_on:
             return
 
 
@@ -61,6 +89,22 @@ def _bins(booster: Booster, data: Data) -> Binned:
 @kernel("booster")
 def _start(booster: Booster, data: Data, params: object) -> Any:
     return booster.start(data, params)
+
+
+@kernel("booster")
+def _pulls(booster: GradientBooster, *arguments: Any) -> Pulls:
+    return booster.pulls(*arguments)
+
+
+@kernel("booster", without=(THREADING,))
+def _fit(booster: GradientBooster, *arguments: Any) -> Any:
+    return booster.fit(*arguments)
+
+
+@kernel("booster")
+def _advance(booster: GradientBooster, data: Data, params: Any, *arguments: Any) -> Any:
+    state, *losses = booster.advance(data, params, *arguments)
+    return state, *losses, booster.goes_on(params, state)
 
 
 @kernel("booster")

@@ -172,8 +172,14 @@ class Predictor:
 
     def _payoff(self, job: str, X: Rows, threads: int, trees: int) -> Payoff:
         sizes = bucket(self.most_leaves, 2**10), self._classes, bucket(len(X)), X.shape[1]
-        # Trees of sparse rows are about twenty times as deep.
-        seconds = trees * len(X) * _PER_PAIR * (20 if isinstance(X, SparseRows) else 1) / threads
+        # Sparse rows go down deep trees, and a general program makes them dense.
+        seconds = (
+            trees
+            * len(X)
+            * _PER_PAIR
+            * (X.shape[1] / 100 if isinstance(X, SparseRows) else 1)
+            / threads
+        )
         return Payoff((job, sizes), "leaves", seconds, _COMPILE_SECONDS)
 
     def values(

@@ -136,11 +136,21 @@ def padded_width(features: int) -> int:
 
 def device_block(X: Rows, size: int, width: int | None = None) -> Block:
     """Rows on the device, padded to `size` rows and to `width`, by default `padded_width`."""
-    rows = aligned_zeros((size, width or padded_width(X.shape[1])), float)
     if isinstance(X, SparseRows):
-        # Most sparse rows take one path, so those in neighbouring lanes read the same column.
-        cells = X.matrix.tocoo()
-        rows.reshape(-1, size)[cells.coords[::-1]] = cells.data
-        return Block(resident(rows), len(X), np.int32(1), np.int32(size))
+        return _sparse_block(X, size)
+    rows = aligned_zeros((size, width or padded_width(X.shape[1])), float)
     rows[: len(X), : X.shape[1]] = X
     return Block(resident(rows), len(X))
+
+
+def _sparse_block(X: SparseRows, size: int) -> Block:
+    """The columns in which these rows store a value, after one that stands for all the others.
+
+    They lie column by column: most sparse rows take one path, and so read the same column.
+    """
+    cells, places = X.matrix.tocoo(), np.zeros(X.shape[1], np.int32)
+    used = np.unique(cells.col)
+    places[used] = np.arange(1, len(used) + 1) * size
+    values = aligned_zeros((size, bucket(len(used) + 1, 2**10)), float)
+    values.ravel()[places[cells.col] + cells.row] = cells.data
+    return Block(resident(values), len(X), np.int32(1), resident(places))

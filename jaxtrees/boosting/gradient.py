@@ -7,7 +7,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from jaxtrees.base.ops import exponent_above, iota, mix, power_of_two, sum_of, take
 from jaxtrees.base.types import AnyArray
@@ -68,6 +68,18 @@ class Progress(NamedTuple):
     kept_rounds: Int[Array, ""]
     #: Whether the last round met a value that is not finite.
     failed: Bool[Array, ""]
+
+
+class Pulls(NamedTuple):
+    """What all the trees of one round are fitted to."""
+
+    seed: UInt32[Array, ""]
+    #: 0 for a row that the round leaves out.
+    weight: Float[Array, " rows"]
+    #: The loss's third argument.
+    setting: Float[Array, ""]
+    gradient: Float[Array, "outputs rows"]
+    curvature: Float[Array, "outputs rows"]
 
 
 class Round(NamedTuple):
@@ -141,6 +153,23 @@ class GradientBooster:
     def round(
         self, data: Data, params: Hyperparameters, state: Progress, rate: Array
     ) -> tuple[Progress, Round]:
+        pulls = self.pulls(data, params, state)
+        fit = partial(self.fit, data, params, state, pulls, rate)
+        if self.loss.outputs == 1:
+            trees, steps = jax.tree.map(lambda a: a[None], fit(jnp.int32(0)))
+        else:
+            count = self.loss.outputs if params.outputs is None else params.outputs
+            trees, steps = run_rounds(
+                lambda done, output: (done + 1, fit(output)),
+                lambda done: done < count,
+                jnp.int32(0),
+                self.loss.outputs,
+            )[1]
+        state, *losses = self.advance(data, params, state, pulls, steps)
+        return state, Round(trees, *losses)
+
+    def pulls(self, data: Data, params: Hyperparameters, state: Progress) -> Pulls:
+        """The first part of a round: draw its rows, and differentiate the loss."""
         y, weight, seed = data.table.y, data.weight, mix(data.seed, state.rounds)
         if params.subsample is not None:
             uniform = mix(mix(seed, iota(len(y))) ^ seed) * 2.0**-32
@@ -153,46 +182,53 @@ class GradientBooster:
             curvature = jnp.ones_like(curvature)
         if self.loss.is_kinked:
             gradient *= _distance_from_kink(self.loss(state.raw, y, setting), weight)[:, None]
+        return Pulls(seed, weight, setting, gradient.T, curvature.T)
 
-        def fit(output: Array, gradient: Array, curvature: Array) -> tuple[DepthwiseTree, Array]:
-            """The tree for one output, and what it adds to each row's raw score."""
-            grown, leaf = self._tree(
-                data, params, state.scales.curvature, mix(seed, output), weight, gradient, curvature
-            )
-            value = grown.tree.value
-            if self.loss.leaves is not Leaves.NEWTON:
-                along = (iota(self.loss.outputs) == output)[None]
+    def fit(
+        self,
+        data: Data,
+        params: Hyperparameters,
+        state: Progress,
+        pulls: Pulls,
+        rate: Array,
+        output: Int[Array, ""],
+    ) -> tuple[DepthwiseTree, Float[Array, " rows"]]:
+        """The tree for one output, and what it adds to each row's raw score."""
+        derivatives = pulls.gradient[output], pulls.curvature[output]
+        seed, unit = mix(pulls.seed, output), state.scales.curvature
+        grown, leaf = self._tree(data, params, unit, seed, pulls.weight, *derivatives)
+        value = grown.tree.value
+        if self.loss.leaves is not Leaves.NEWTON:
+            along = (iota(self.loss.outputs) == output)[None]
 
-                def slope(step: Array) -> Array:
-                    moved = state.raw + along * step[:, None]
-                    return self.loss.gradient(moved, y, setting)[:, output]
+            def slope(step: Array) -> Array:
+                moved = state.raw + along * step[:, None]
+                return self.loss.gradient(moved, data.table.y, pulls.setting)[:, output]
 
-                found = minimise(slope, weight, leaf, len(value), _BITS, self.platform)
-                nearer = (self.loss.leaves is Leaves.SEARCH) | (jnp.abs(found) < jnp.abs(value))
-                value = jnp.where(nearer, found, value)
-            value = rate * value
-            return grown._replace(tree=grown.tree._replace(value=value)), take(value, leaf)
+            found = minimise(slope, pulls.weight, leaf, len(value), _BITS, self.platform)
+            nearer = (self.loss.leaves is Leaves.SEARCH) | (jnp.abs(found) < jnp.abs(value))
+            value = jnp.where(nearer, found, value)
+        value = rate * value
+        return grown._replace(tree=grown.tree._replace(value=value)), take(value, leaf)
 
-        inputs = iota(self.loss.outputs), gradient.T, curvature.T
-        if self.loss.outputs == 1:
-            trees, steps = jax.tree.map(lambda a: a[None], fit(*(a[0] for a in inputs)))
-        else:
-            count = self.loss.outputs if params.outputs is None else params.outputs
-            trees, steps = run_rounds(
-                lambda done, k: (done + 1, fit(*(a[k] for a in inputs))),
-                lambda done: done < count,
-                jnp.int32(0),
-                self.loss.outputs,
-            )[1]
+    def advance(
+        self,
+        data: Data,
+        params: Hyperparameters,
+        state: Progress,
+        pulls: Pulls,
+        steps: Float[AnyArray, "outputs rows"],
+    ) -> tuple[Progress, Float[Array, ""], Float[Array, ""]]:
+        """The last part of a round: the next state, and its training and validation loss."""
         raw = state.raw + steps.T
-        losses = self.loss(raw, y, state.scales.setting)
+        losses = self.loss(raw, data.table.y, state.scales.setting)
         train, rounds = _mean(losses, data.weight), state.rounds + 1
         validation, margin = _mean(losses, data.held), params.tol
         if self.loss.n_classes is None:
             margin *= jnp.maximum(state.scales.validation_loss - state.best_loss, 0)
         better = (data.held is None) | (validation < state.best_loss - margin)
         # A NaN or an infinity in any of these makes their sum one too.
-        checked = train + _mean((gradient * 0 + curvature * 0).sum(1), data.weight)
+        checked = train + _mean((pulls.gradient * 0 + pulls.curvature * 0).sum(0), data.weight)
         checked += 0 if data.held is None else validation
         best_rounds = jnp.where(better, rounds, state.best_rounds)
         state = state._replace(
@@ -203,7 +239,7 @@ class GradientBooster:
             kept_rounds=jnp.where(params.patience < NEVER, best_rounds, rounds),
             failed=~jnp.isfinite(checked),
         )
-        return state, Round(trees, train, validation)
+        return state, train, validation
 
     def _tree(
         self,

@@ -38,11 +38,11 @@ class Entries(NamedTuple):
             raise ValueError(f"Sparse X stores {start[-1]:,} values, and the limit is {2**30:,}.")
         row = np.insert(by_column.indices, by_column.indptr[1:], ZEROS)
         value = np.insert(by_column.data, by_column.indptr[1:], 0)
-        column = np.repeat(np.arange(features), np.diff(start))
+        column = np.repeat(np.arange(features, dtype=np.int32), np.diff(start))
         order = np.lexsort((value, column))
         ordered = value[order]
         rises = np.append(ordered[1:] != ordered[:-1], True)
-        dense = rises.cumsum() - rises
+        dense = rises.cumsum(dtype=np.int32) - rises
         dense -= dense[start[:-1]][column]
         values, rank = np.zeros_like(value), np.empty_like(dense)
         values[start[column] + dense], rank[order] = ordered, dense

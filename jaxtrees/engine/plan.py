@@ -129,6 +129,8 @@ def _stages(
 def _ceilings(rows: int, pool: int, options: Options, platform: str) -> list[int]:
     """The largest node of each stage. A further stage saves padding, but compiles for a second."""
     traits = options.traits
+    if traits.mean_entries:  # In a sparse table, a small node costs what its columns do.
+        return [bucket(rows), MEDIUM, SMALL]
     if pool <= _SMALL_JOB and rows <= MEDIUM:
         # Class counts are exact in any stage, so a histogram finds the split that pairs would.
         counted = traits.counts and options.criterion.statistics is None

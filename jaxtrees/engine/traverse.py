@@ -32,8 +32,8 @@ class Block(NamedTuple):
     rows: Int[AnyArray, ""] | int
     #: If given, rows lie this far apart in the flattened X, so that their width is not compiled in.
     width: Int[ArrayLike, ""] | None = None
-    #: If given, a row's features lie this far apart.
-    spacing: Int[ArrayLike, ""] | None = None
+    #: If given, how far each feature lies from the start of a row. Features may share a place.
+    places: Int[AnyArray, " all_features"] | None = None
 
 
 class _Lanes(NamedTuple):
@@ -117,7 +117,7 @@ class Stack:
             )
             taken = jnp.minimum(handed[-1], pairs)
             most_left_busy = jnp.where(taken < pairs, int(_BUSY * lanes), 0)
-            step = partial(self._step, X.ravel(), block.spacing, start, barrier(row * width))
+            step = partial(self._step, X.ravel(), block.places, start, barrier(row * width))
             link = lax.while_loop(lambda link: count_of(link > 0) > most_left_busy, step, link)
             cell = jnp.where(pair < pairs, in_group * len(X) + row, cells)
             return _Lanes(pair, link, taken, put(state.leaves, cell, start + ~link))
@@ -141,7 +141,7 @@ class Stack:
     def _step(
         self,
         X: Float[AnyArray, " cells"],
-        spacing: Int[ArrayLike, ""] | None,
+        places: Int[AnyArray, " features"] | None,
         start: Int[Array, " lanes"],
         row_start: Int[Array, " lanes"],
         link: Int[Array, " lanes"],
@@ -150,7 +150,7 @@ class Stack:
         for _ in range(1 if isinstance(self.sets, Lists) else _STRIDE):
             slot = start + jnp.maximum(link, 0)
             feature = take(self.slots.feature, slot)
-            x = take(X, barrier(row_start + (feature if spacing is None else feature * spacing)))
+            x = take(X, barrier(row_start + (feature if places is None else take(places, feature))))
             branch = barrier(2 * slot + self.goes_right(slot, x))
             link = barrier(jnp.where(link > 0, take(self.slots.children.ravel(), branch), link))
         return link

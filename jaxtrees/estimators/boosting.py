@@ -151,7 +151,7 @@ class _GradientBoosting(GradientParams, TableModel):
             table, results = boosting_data(booster, sets, shape, data.X, weight * ~held, seed), []
             if held.any():
                 table = table._replace(held=to_device(padded(weight * held, shape.rows)))
-            for state, result in boost(booster, table, params, rates):
+            for state, result in boost(booster, table, params, rates, self._threads):
                 check_finished(state.failed, state.rounds)
                 results.append(result)
         self.baseline_, self.link_ = np.array(state.baseline)[:outputs], booster.loss.link

@@ -33,7 +33,8 @@ def importances(
     outputs = values.shape[1]
     if is_built_in(criterion) and outputs > 1:
         outputs = next((count for count in CLASSES if count >= outputs), outputs)
-    size, cuts = bucket(int(np.diff(bounds).max()), _CELLS // bucket(outputs, 2)), [0]
+    # At a stride of a power of two, the classes' sums would evict each other from cache.
+    size, cuts = bucket(int(np.diff(bounds).max()), _CELLS // bucket(outputs, 2)) + 8, [0]
     while cuts[-1] < len(bounds) - 1:
         cuts.append(bounds.searchsorted(bounds[cuts[-1]] + size, "right") - 1)
 
@@ -82,9 +83,7 @@ def slot_gains(
     if criterion.standardize:  # Running sums of distances from one leaf survive a large offset.
         value = value - take(value, start)
     sums = _running(jnp.concatenate([weight[:, None], value * weight[:, None]], 1))
-    left, right = (
-        a.T for a in barrier((sums[:-1] - take(sums, low), take(sums, high) - sums[:-1]))
-    )
+    left, right = barrier(((sums[:-1] - take(sums, low)).T, (take(sums, high) - sums[:-1]).T))
     both = left + right
     mean = both[1:] / both[:1] if criterion.standardize else 0
 

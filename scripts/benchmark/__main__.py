@@ -16,7 +16,7 @@ import joblib
 from timing import device, isolated
 
 SUITES = (
-    *("forests", "study", "commands", "scaling", "analysis", "information", "boosting"),
+    *("forests", "study", "commands", "scaling", "analysis", "information", "boosting", "corners"),
     *("accuracy", "tables", "references", "unseen", "calibration", "files", "launches", "gpu"),
 )
 

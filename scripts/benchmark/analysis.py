@@ -21,7 +21,12 @@ def _out_of_bag(entry: str, case: Case) -> Timing:
 def _impurity(entry: str, case: Case) -> Timing:
     X, _, y, _ = case.split()
     model = forest(entry, case, 100).fit(X, y)
-    return measure(lambda: model.feature_importances_.max())._replace(compile=0.0)
+
+    def first_use() -> float:
+        vars(model).pop("importances_", None)  # Ours are kept once they are measured.
+        return model.feature_importances_.max()
+
+    return measure(first_use)
 
 
 def _permutation(entry: str, case: Case) -> Timing:

@@ -19,8 +19,14 @@ def test_bundles_give_each_features_own_histogram(rng, flags, plain):
     digits = rng.integers(-50, 50, 99)
     columns, bundles = bundle(bins)
     assert len(columns) == plain + -(-flags // 8)
-    sums = jax.jit(lambda b, s: b.unpack(s, 6))(bundles, histogram(columns, digits, BUNDLE_BINS))
-    np.testing.assert_array_equal(sums, histogram(bins, digits, 6))
+
+    @jax.jit
+    def by_feature(bundles, sums):
+        cumulative = jax.tree.map(lambda a: a.cumsum(1), bundles.unpack(sums, 6))
+        return bundles.widen(cumulative, np.arange(len(bins))[None])
+
+    sums = by_feature(bundles, histogram(columns, digits, BUNDLE_BINS))
+    np.testing.assert_array_equal(sums, histogram(bins, digits, 6).cumsum(1))
 
 
 def test_fewer_than_eight_flags_stay_apart(rng):

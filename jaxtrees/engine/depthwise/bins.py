@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
@@ -22,7 +23,7 @@ from jaxtrees.base.ranking import rank_dtype
 from jaxtrees.base.runtime import bucket
 from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.depthwise.bin_edges import bins_of
-from jaxtrees.engine.depthwise.bundles import BUNDLE_BINS, Bundles
+from jaxtrees.engine.depthwise.bundles import BUNDLE_BINS, Bundles, Histograms
 from jaxtrees.engine.inputs import Options, Table
 
 #: On a GPU, the nodes of a depth and their copies are about this many.
@@ -40,6 +41,17 @@ class Binned(NamedTuple):
     #: Whether each feature has missing values. If so, they have the last bin to themselves.
     blanks: Bool[Array, " features"]
     bundles: Bundles | None = None
+
+    def no_sums(self, nodes: int, planes: int) -> Histograms:
+        """The histograms of nodes without rows."""
+        bins = len(self.low) if self.bundles is None else max(len(self.low), BUNDLE_BINS)
+        return self.by_feature(jnp.zeros((nodes, bins, len(self.bin), planes), jnp.int64))
+
+    def by_feature(self, sums: Int[Array, "nodes bins columns planes"]) -> Histograms:
+        """The features' histograms, from the columns'."""
+        return (
+            Histograms(sums) if self.bundles is None else self.bundles.unpack(sums, len(self.low))
+        )
 
 
 def bin_count(options: Options, rows: int) -> int:
@@ -91,7 +103,7 @@ def cumulate(
     wanted: Bool[Array, " rows"],
     shape: tuple[int, int],
     platform: str,
-) -> Int[Array, "nodes bins features planes"]:
+) -> Histograms:
     """The sums of `words` over each node's wanted rows at or below each bin.
 
     `shape` is (nodes, planes), where a plane is one of the quantities that are summed. A row adds
@@ -117,9 +129,10 @@ def cumulate(
     else:
         flat = add(flat, iota(d)[:, None], binned.bin, jnp.where(wanted, start, len(flat)), words)
     sums = flat.reshape(copies, nodes, bins, d, planes).sum(0, dtype=flat.dtype)
-    if binned.bundles is not None:
-        sums = binned.bundles.unpack(sums, len(binned.low))
-    return _run_along_bins(sums.reshape(*sums.shape[:2], -1), platform).reshape(sums.shape)
+    return jax.tree.map(
+        lambda a: _run_along_bins(a.reshape(*a.shape[:2], -1), platform).reshape(a.shape),
+        binned.by_feature(sums),
+    )
 
 
 def _add_in_pieces(

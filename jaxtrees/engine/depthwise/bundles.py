@@ -6,11 +6,19 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int
 
-from jaxtrees.base.ops import barrier, iota
+from jaxtrees.base.ops import barrier, iota, take
 from jaxtrees.base.types import AnyArray
 
 _BITS = 8
 BUNDLE_BINS = 2**_BITS
+
+
+class Histograms(NamedTuple):
+    """Each node's sums in each bin, or at or below it. A plane is one summed quantity."""
+
+    plain: Int[Array, "nodes bins columns planes"]
+    #: None unless some features are in bundles.
+    bundled: Int[Array, "nodes 2 bundled planes"] | None = None
 
 
 class Bundles(NamedTuple):
@@ -21,24 +29,35 @@ class Bundles(NamedTuple):
     #: The bins that a bit of 0 and of 1 stand for.
     bins: Int[AnyArray, "2 bundled"]
 
-    def unpack(
-        self, sums: Int[Array, "nodes joint_bins columns planes"], bins: int
-    ) -> Int[Array, "nodes bins features planes"]:
-        """Each feature's histogram, from the columns'."""
-        bundled, (nodes, _, _, planes) = jnp.maximum(~self.place, 0), sums.shape
-        joint = sums[:, :BUNDLE_BINS, -(self.bins.shape[1] // _BITS) :]
+    def unpack(self, sums: Int[Array, "nodes joint_bins columns planes"], bins: int) -> Histograms:
+        """The histograms of the plain columns, and one of two bins for each bundled feature."""
+        (nodes, _, columns, planes), count = sums.shape, self.bins.shape[1] // _BITS
+        joint = sums[:, :BUNDLE_BINS, -count:]
         # Summing out the highest bit at each turn halves what is left to read.
         sides = []
         for _ in range(_BITS):
             halves = joint.reshape(nodes, 2, -1, *joint.shape[2:])
             sides.append(halves.sum(2))
             joint = barrier(halves[:, 0] + halves[:, 1])
-        both = barrier(jnp.stack(sides[::-1], 3).reshape(nodes, 2, -1, planes)[:, :, bundled])
-        zero, one = both[:, :1], both[:, 1:]
-        low, high = (iota(bins)[:, None] == bin_[None, bundled] for bin_ in self.bins)
-        spread = jnp.where(low[None, ..., None], zero, jnp.where(high[None, ..., None], one, 0))
-        plain = sums[:, :bins, jnp.maximum(self.place, 0)]
-        return jnp.where(self.place[None, None, :, None] < 0, spread, plain)
+        bundled = barrier(jnp.stack(sides[::-1], 3).reshape(nodes, 2, -1, planes))
+        # If there is no plain column, one that nothing reads keeps the shapes from being empty.
+        return Histograms(sums[:, :bins, : max(columns - count, 1)], bundled)
+
+    def widen(
+        self, sums: Histograms, feature: Int[Array, "#nodes picked"]
+    ) -> Int[Array, "nodes bins picked planes"]:
+        """The cumulative histograms of some features, with all bins whether bundled or not."""
+        assert sums.bundled is not None
+        place = take(self.place, feature)[:, None, :, None]
+        index, bin_ = jnp.maximum(~place, 0), iota(sums.plain.shape[1])[None, :, None, None]
+        both, (low, high) = (
+            jnp.take_along_axis(sums.bundled, index, 2),
+            (take(b, index) for b in self.bins),
+        )
+        spread = jnp.where(bin_ >= high, both[:, 1:], jnp.where(bin_ >= low, both[:, :1], 0))
+        return jnp.where(
+            place < 0, spread, jnp.take_along_axis(sums.plain, jnp.maximum(place, 0), 2)
+        )
 
 
 def bundle(

@@ -23,7 +23,8 @@ from jaxtrees.base.ops import (
 )
 from jaxtrees.base.types import AnyArray
 from jaxtrees.engine.depthwise.bins import cumulate
-from jaxtrees.engine.depthwise.search import DepthSearch, Splits, Sums
+from jaxtrees.engine.depthwise.bundles import Histograms
+from jaxtrees.engine.depthwise.search import DepthSearch, Splits
 from jaxtrees.engine.tree import Tree
 
 #: The histograms of one depth may have this many cells.
@@ -49,7 +50,7 @@ class _Frontier(NamedTuple):
 
     #: The child that each row went to.
     node: Int[Array, " rows"]
-    sums: Sums
+    sums: Histograms
     #: Which child of each node has fewer rows.
     smaller: Int[Array, " nodes"]
     #: Each child's seed, and whether it exists.
@@ -78,9 +79,10 @@ class DepthwiseGrower:
         # that they share a loop at the widest one's shapes. On a GPU that doubles their launches.
         looped = min(max(depth - 2, 1), _LOOPED) if self.platform == "cpu" else 1
         width, zero = 2 ** (looped - 1), jnp.int32(0)
+        sums = self.search.binned.no_sums(width, self.planes)
         frontier = _Frontier(
             jnp.full(len(self.words), zero),
-            jnp.zeros((width, *self.search.binned.low.shape, self.planes), self.words.dtype),
+            sums,
             jnp.full(width, zero),
             jnp.full(2 * width, seed),
             iota(2 * width) == 0,
@@ -99,13 +101,15 @@ class DepthwiseGrower:
         pairs, parent = -(-nodes // 2), frontier.node >> 1
         drawn = self.words.reshape(len(parent), -1)[:, 0] != 0
         wanted = drawn & (take(frontier.smaller, parent) == frontier.node & 1)
-        shape = pairs, self.planes
-        read = cumulate(
-            self.search.binned, self.words, self.plane, parent, wanted, shape, self.platform
-        )
-        small, both = (a.reshape(pairs, 1, -1) for a in (read, frontier.sums[:pairs]))
         is_small = (frontier.smaller[:pairs, None] == iota(min(nodes, 2))[None])[..., None]
-        sums = barrier(jnp.where(is_small, small, both - small)).reshape(nodes, *read.shape[1:])
+
+        def of_children(read: Array, parents: Array) -> Array:
+            small, both = (a.reshape(pairs, 1, -1) for a in (read, parents[:pairs]))
+            return barrier(jnp.where(is_small, small, both - small)).reshape(nodes, *read.shape[1:])
+
+        shape, binned = (pairs, self.planes), self.search.binned
+        read = cumulate(binned, self.words, self.plane, parent, wanted, shape, self.platform)
+        sums = jax.tree.map(of_children, read, frontier.sums)
 
         seeds = frontier.seeds[:nodes]
         splits = self.search.best_splits(sums, seeds, frontier.open[:nodes])

@@ -13,10 +13,12 @@ from jaxtrees.base.ops import (
     from_ordinal,
     iota,
     prefix_sum,
+    put,
     take,
 )
 from jaxtrees.base.runtime import platform
 from jaxtrees.engine.depthwise.bins import Binned, category_mask
+from jaxtrees.engine.depthwise.bundles import Bundles, Histograms
 from jaxtrees.engine.inputs import Options
 from jaxtrees.engine.plan import BOOSTED_BINS
 from jaxtrees.engine.shuffles import Shuffles
@@ -70,23 +72,34 @@ class DepthSearch:
     chance: Float[Array, ""]
 
     def best_splits(
-        self, sums: Sums, seed: UInt32[Array, " nodes"], open_: Bool[Array, " nodes"]
+        self, histograms: Histograms, seed: UInt32[Array, " nodes"], open_: Bool[Array, " nodes"]
     ) -> Splits:
         """The best split of each node that is open and that the rules let split."""
-        nodes, bins, d, _ = sums.shape
-        traits, total, node = self.options.traits, sums[:, -1, 0].T, iota(nodes)
+        (sums, bundled), (bins, d), nodes = histograms, self.binned.low.shape, len(seed)
+        traits, bundles, node = self.options.traits, self.binned.bundles, iota(nodes)
+        total = (sums if bundled is None else bundled)[:, -1, 0].T
         unsplit, rows, _ = (a[0] for a in self.scorer(total[:, None]))
         if traits.categorical:
+            if bundles is not None:
+                sums, bundles = bundles.widen(histograms, iota(d)[None]), None
             sums, order, trust = self._order_levels(sums)
         bits = (2 * max(bins, BOOSTED_BINS) - 1).bit_length()
-        merit, place = unpack(self._best_bins(sums, bits), bits)
+        if bundles is None:
+            merit, place = unpack(self._best_bins(sums, total, self.binned.blanks, bits), bits)
+        else:
+            merit, place = self._best_with_bundles(histograms, bundles, total, bits)
         no_split, competing = jnp.iinfo(merit.dtype).min, merit
         if traits.categorical:
             competing = discounted(merit, unsplit[:, None], trust)
         feature = self._choose(competing, seed)
 
         merit, place = merit[node, feature], place[node, feature]
-        chosen, place, flipped = barrier(sums[node, :, feature].T), place % bins, place >= bins
+        chosen = (
+            sums[node, :, feature]
+            if bundles is None
+            else bundles.widen(histograms, feature[:, None])[:, :, 0]
+        )
+        chosen, place, flipped = barrier(chosen.T), place % bins, place >= bins
         left = chosen[:, place, node] + jnp.where(flipped[None], chosen[:, -1] - chosen[:, -2], 0)
         gain = from_ordinal(merit) - unsplit
         # Rounding must not turn a gain of 0, which XOR needs, into a loss.
@@ -170,13 +183,34 @@ class DepthSearch:
             jnp.ones((nodes, d)).at[:, picked].set(trust),
         )
 
-    def _best_bins(self, sums: Sums, bits: int) -> Int[Array, "nodes features"]:
+    def _best_with_bundles(
+        self, sums: Histograms, bundles: Bundles, total: Int[Array, "planes nodes"], bits: int
+    ) -> tuple[Int[Array, "nodes features"], Int[Array, "nodes features"]]:
+        """Each feature's best score and its place. A bundled feature has only one to try."""
+        assert sums.bundled is not None
+        place, columns = jnp.asarray(bundles.place), sums.plain.shape[2]
+        blanks = put(
+            jnp.zeros(columns, bool), jnp.where(place < 0, columns, place), self.binned.blanks
+        )
+        plain = self._best_bins(sums.plain, total, blanks, bits)[:, jnp.maximum(place, 0)]
+        index = jnp.maximum(~place, 0)
+        bundled = self._best_bins(sums.bundled[:, :1], total, None, bits)[:, index]
+        merit, bin_ = unpack(jnp.where(place[None] < 0, bundled, plain), bits)
+        return merit, jnp.where(place[None] < 0, take(bundles.bins[0], index)[None], bin_)
+
+    def _best_bins(
+        self,
+        sums: Sums,
+        total: Int[Array, "planes nodes"],
+        blanks: Bool[Array, " features"] | None,
+        bits: int,
+    ) -> Int[Array, "nodes features"]:
         """Each feature's best score and place, as `merits` packs them.
 
         Places past the last bin stand for the same thresholds with missing values on the left.
         """
         (nodes, bins, d, planes), on_cpu = sums.shape, platform() == "cpu"
-        total, place = sums[:, -1, 0].T[..., None], barrier(jnp.repeat(iota(bins), d))[None]
+        total, place = total[..., None], barrier(jnp.repeat(iota(bins), d))[None]
 
         def best(left: Sums, first: int) -> Int[Array, "nodes features"]:
             left = jnp.moveaxis(left.reshape(nodes, -1, planes), -1, 0)
@@ -186,8 +220,8 @@ class DepthSearch:
                 merit = barrier(merit.reshape(nodes, 16, -1).max(1))
             return barrier(merit.reshape(nodes, -1, d).max(1))
 
-        merit, blanks = best(sums, 0), self.binned.blanks
-        if not self.options.traits.missing:
+        merit = best(sums, 0)
+        if blanks is None or not self.options.traits.missing:
             return merit
 
         def with_missing_left() -> Int[Array, "nodes features"]:
