@@ -55,7 +55,7 @@ def stays_sparse(X: Any) -> bool:
     """Whether it is a sparse matrix with short columns, or one too large to make dense lightly."""
     if not (sparse.issparse(X) and X.ndim == 2 and X.dtype.kind in "biuf"):
         return False
-    (rows, columns), stored = X.shape, X.count_nonzero()
+    (rows, columns), stored = X.shape, X.nnz
     cells = rows * columns
     short_columns = columns > 2**11 and cells > 2**20 and stored <= 64 * columns
     return short_columns or cells > max(2**27, 16 * stored)

@@ -104,9 +104,8 @@ def plan_stages(
     rows: int, features: int, pool: int, options: Options, platform: str
 ) -> tuple[Stage, ...]:
     """Choose stages, largest nodes first, for trees of up to `rows` rows that share a `pool`."""
-    return _stages(
-        _ceilings(rows, pool, options, platform), rows, features, pool, options, platform
-    )
+    ceilings = _ceilings(rows, pool, options, platform)
+    return _stages(ceilings, rows, features, pool, options, platform)
 
 
 def general_stages(rows: int, pool: int, options: Options, platform: str) -> tuple[Stage, ...]:
@@ -172,8 +171,8 @@ def _stage(
     search, bins = _search(options, width if small else None, resolution)
     traits = options.traits
     # Reading a whole column pays unless the node has far fewer rows than the column has entries.
-    short = 0 < traits.mean_entries <= 8 * ceiling or (traits.mean_entries and floor >= MEDIUM)
-    if short and not (traits.missing or options.random_thresholds):
+    pays = traits.mean_entries <= 8 * ceiling or floor >= MEDIUM
+    if traits.mean_entries and pays and not (traits.missing or options.random_thresholds):
         search, bins = Search.ENTRIES, 1
     tail_bins = bins // 4 if search is Search.RANGE and _key_count(options) > bins else 0
     bins += tail_bins

@@ -4,6 +4,7 @@ Each job runs on the CPU with the plan for a GPU, and every program that it call
 for an H100. The figures are counts, not times, except for the host's own work between those calls.
 """
 
+import gc
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -136,6 +137,7 @@ def _count(job: str) -> dict[str, Any]:
     jax.config.update("jax_platforms", "cpu")
     _plan_for_gpu()
     call = JOBS[job]()
+    gc.freeze()  # A collection of the libraries' objects would count as the job's work.
     (recorder := Recorder()).install()
     with joblib.parallel_config(n_jobs=1):
         start = perf_counter()

@@ -64,6 +64,29 @@ def test_out_of_bag_measures_take_either_form(rng, always_sparse):
     assert len(scores) == 1
 
 
+def test_every_way_to_predict_reads_sparse_rows(rng, always_sparse, use_programs):
+    X, y = _table(rng)
+    forest = RandomForestRegressor(3, random_state=0).fit(X, y)
+
+    def answers(rows):
+        paths = forest.decision_path(rows)[0].toarray()
+        stages = list(forest.staged_predict(rows))
+        return forest.predict(rows), forest.apply(rows), forest.predict_trees(rows), stages, paths
+
+    expected = answers(X)
+    use_programs("specialised")
+    np.testing.assert_equal(answers(sparse.csr_array(X)), expected)
+
+
+def test_rows_without_weight_are_left_out(rng, always_sparse):
+    (X, y), weight = _table(rng), rng.integers(0, 3, 120)
+    tree = DecisionTreeClassifier(random_state=0)
+    expected = tree.fit(X, y > 5, weight).predict_proba(X)
+    np.testing.assert_array_equal(
+        tree.fit(sparse.csr_array(X), y > 5, weight).predict_proba(X), expected
+    )
+
+
 def test_memory_follows_the_stored_values(rng):
     X = sparse.random_array((30_000, 100_000), density=1e-5, rng=rng, format="csr")
     y = X[:, [int(X.sum(0).argmax())]].toarray()[:, 0] > 0

@@ -95,10 +95,8 @@ def plant(
     seed, zero = jnp.astype(roots.seed, jnp.int32), 0 * tree
     nodes = Nodes(start, count, 2 * start + 1, seed, zero, tree, zero)
     stacks = Stacks.empty(floors, size).push(nodes, _may_split(nodes, limits))
-    cuts, drawn = (
-        jnp.zeros((size, 5 if random_thresholds else 4), jnp.int32),
-        jnp.asarray(bags.weight) > 0,
-    )
+    cuts = jnp.zeros((size, 5 if random_thresholds else 4), jnp.int32)
+    drawn = jnp.asarray(bags.weight) > 0
     places = jnp.where(drawn, running_count(drawn) - 1, -1) if sparse else None
     return Growth(jnp.asarray(bags.row), stacks, cuts, places)
 
@@ -136,7 +134,8 @@ def _step(inputs: Inputs, options: Options, index: int, stage: Stage, state: Gro
     start = tiles.spread(nodes.start)
     row = barrier(take(state.pool, start + jnp.where(real, tiles.place, 0)))
     in_bags = take(bags.offset, nodes.tree)
-    weight = barrier(take(bags.weight, cell := row + tiles.spread(in_bags)))
+    cell = row + tiles.spread(in_bags)
+    weight = barrier(take(bags.weight, cell))
     y = barrier(take(table.y, row + tiles.spread(take(roots.y_offset, nodes.tree))))
     if options.n_classes is None:
         y = y.astype(jnp.float64)
@@ -195,12 +194,8 @@ def _record(
     If a node has no missing values, those met in prediction go to its larger side.
     """
     tiles, known, rank = ordering.tiles, ordering.known(splits.rank), splits.rank
-
-    at_random, left, right = (
-        ordering.options.random_thresholds,
-        splits.left & known,
-        ~splits.left & known,
-    )
+    at_random = ordering.options.random_thresholds
+    left, right = splits.left & known, ~splits.left & known
     # The ranks on either side of the cut, then those at the node's ends. -1 stands for none.
     ends = [jnp.where(left, -rank, -LAST), jnp.where(right, rank, -1)] if at_random else []
     low, high, *ends = tiles.maxima(

@@ -65,16 +65,13 @@ class SparseSearch:
 
     def find_splits(self, row: Int[Array, "width tiles"], limits: Limits) -> Splits:
         """What `search.find_splits` gives with exact search."""
-        tiles, row_stats, traits = (
-            self.thresholds.tiles,
-            self.thresholds.row_stats,
-            self.options.traits,
-        )
+        tiles, row_stats = self.thresholds.tiles, self.thresholds.row_stats
+        traits = self.options.traits
         drawn, turns = draws(tiles, self.table, self.nodes.seed, limits)
         wanted, nodes = jnp.minimum(jnp.int32(limits.max_features), turns), len(turns)
         unsplit = row_stats.scorer(self.thresholds.total[:, None])[0][0]
         none = jnp.iinfo(to_ordinal(unsplit).dtype).min
-        # The longest column must fit.
+        # Trials get half as many lanes as the step's rows, unless the longest column needs more.
         width = min(_WIDTH, traits.mean_entries)
         size = max(traits.most_entries, tiles.stage.tiles * tiles.stage.width // 2) // width
         stage = replace(tiles.stage, ceiling=size * width, width=width, tiles=size, nodes=size)
