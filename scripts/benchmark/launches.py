@@ -137,7 +137,9 @@ def _count(job: str) -> dict[str, Any]:
     jax.config.update("jax_platforms", "cpu")
     _plan_for_gpu()
     call = JOBS[job]()
-    gc.freeze()  # A collection of the libraries' objects would count as the job's work.
+    # Neither JAX's start nor a collection of the libraries' objects is the job's work.
+    jax.devices()
+    gc.freeze()
     (recorder := Recorder()).install()
     with joblib.parallel_config(n_jobs=1):
         start = perf_counter()

@@ -57,7 +57,9 @@ def test_out_of_bag_measures_take_either_form(rng, always_sparse):
     scores = set()
     for fitted in forms:
         scores.add(forest.fit(fitted, y).oob_score_)
-        first, second = (analysis.oob_permutation_importance(forest, given, y) for given in forms)
+        first, second = (
+            analysis.oob_permutation_importance(forest, given, y, random_state=0) for given in forms
+        )
         np.testing.assert_equal(tuple(first), tuple(second))
         with pytest.raises(ValueError, match="X is not what this forest was fitted to"):
             analysis.oob_permutation_importance(forest, forms[1] * 2, y)
