@@ -51,5 +51,8 @@ def _rows(case: Case) -> Iterator[dict[str, Any]]:
 
 
 def run(folder: Path | None) -> None:
-    rows = (row for case in load("spambase california", folder) for row in _rows(case))
+    rows = [row for case in load("spambase california", folder) for row in _rows(case)]
+    for case in load("letters", folder):
+        job = f"{case.name}: `feature_importances_`"
+        rows += race(job, ("estimator", "scikit-learn"), _impurity, case)
     table("100 trees. The score is the out-of-bag score, or the largest importance", rows)

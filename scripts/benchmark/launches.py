@@ -107,7 +107,8 @@ class Recorder:
         signature, leaves = kernel._split(args, kwargs)
         if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
             return kernel._function(*args, **kwargs)
-        start = perf_counter()
+        # Tracing may call another kernel, whose time must not count twice.
+        start = perf_counter() - self.seconds_in_kernels
         with jax.enable_x64():
             if signature not in self.programs:
                 self.programs[signature] = Twins.of(kernel, signature, leaves, len(self.programs))
@@ -120,7 +121,7 @@ class Recorder:
             )
             self.peak = max(self.peak, sum(a.nbytes for a in jax.live_arrays()) + added)
             results = jax.block_until_ready(twins.run(*leaves))
-        self.seconds_in_kernels += perf_counter() - start
+        self.seconds_in_kernels = perf_counter() - start
         return twins.results.unflatten(results)
 
 
