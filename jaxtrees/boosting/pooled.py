@@ -44,29 +44,18 @@ def grow_pooled(
     total, first = weight.sum(), jnp.zeros(1, jnp.int32)
     # The pool takes these two as shares of the tree's weight. Rounding must not raise them.
     gain, least = (limit / total * (1 - 1e-12) for limit in (rules.min_gain, rules.sides.weight))
-    limits = Limits(
-        rules.max_features,
-        jnp.int32(depth),
-        rules.min_rows,
-        rules.sides.rows,
-        gain,
-        least,
-        None,
-        prior,
-    )
+    sizes = rules.max_features, jnp.int32(depth), rules.min_rows, rules.sides.rows
+    limits = jax.tree.map(jnp.atleast_1d, Limits(*sizes, gain, least, None, prior))
     table = data.table._replace(y=jnp.where(weight > 0, statistic / weight, 0))
-    job = Job(
-        table, weight[None], Roots(seed[None], first, first), jax.tree.map(jnp.atleast_1d, limits)
-    )
+    job = Job(table, weight[None], Roots(seed[None], first, first), limits)
     trees, leaves = pooled_grower(replace(options, criterion=NEWTON), platform)(job)
     tree = jax.tree.map(lambda a: a[0, : 2**depth], trees)
     gains = slot_gains(
         NEWTON, tree.value[:, None], 0 * tree.rows, tree.children, tree.weight, prior
     )
     value = jnp.where(tree.rows > 0, tree.value * (tree.weight / (tree.weight + prior)), 0)
-    tree, lists, leaf = _route(
-        tree._replace(value=value), data, options, jnp.where(weight > 0, leaves[0], -1)
-    )
+    leaf = jnp.where(weight > 0, leaves[0], -1)
+    tree, lists, leaf = _route(tree._replace(value=value), data, options, leaf)
     return DepthwiseTree(tree, gains, lists), leaf
 
 

@@ -1,11 +1,13 @@
 """Deep trees on small tables, and trees on very wide ones, grow in the pool."""
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import ensemble
 
-from jaxtrees import GradientBoostingRegressor
+from jaxtrees import GradientBoostingRegressor, functional
 from jaxtrees.boosting import settings
 
 
@@ -54,3 +56,25 @@ def test_a_table_too_wide_for_whole_depths_is_fitted(rng):
     y = np.sign(X[:, 12_345])
     model = GradientBoostingRegressor(max_depth=6, n_estimators=1).fit(X, y)
     assert model.feature_importances_[12_345] == 1
+
+
+def test_deep_models_can_be_mapped(table):
+    X, y = (jnp.asarray(a, jnp.float32) for a in table)
+
+    def fit(reg_lambda):
+        return functional.fit_boosting(
+            jax.random.key(0),
+            X,
+            1 * (y > 0),
+            n_classes=2,
+            n_estimators=3,
+            max_depth=10,
+            reg_lambda=reg_lambda,
+        )
+
+    models = jax.vmap(fit)(jnp.array([0.0, 5.0]))
+    assert models.trees.value.shape == (2, 3, 1, 120)
+    assert models.train_loss[0, -1] < models.train_loss[1, -1]
+    chances = functional.predict(jax.tree.map(lambda a: a[1], models), X)
+    loss = -jnp.log(jnp.where(y > 0, chances[:, 1], chances[:, 0])).mean()
+    assert loss == pytest.approx(models.train_loss[1, -1], rel=1e-5)
