@@ -77,4 +77,4 @@ def test_deep_models_can_be_mapped(table):
     assert models.train_loss[0, -1] < models.train_loss[1, -1]
     chances = functional.predict(jax.tree.map(lambda a: a[1], models), X)
     loss = -jnp.log(jnp.where(y > 0, chances[:, 1], chances[:, 0])).mean()
-    assert loss == pytest.approx(models.train_loss[1, -1], rel=1e-5)
+    np.testing.assert_allclose(loss, models.train_loss[1, -1], rtol=1e-5)
