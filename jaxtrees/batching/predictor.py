@@ -173,13 +173,8 @@ class Predictor:
     def _payoff(self, job: str, X: Rows, threads: int, trees: int) -> Payoff:
         sizes = bucket(self.most_leaves, 2**10), self._classes, bucket(len(X)), X.shape[1]
         # Sparse rows go down deep trees, and a general program makes them dense.
-        seconds = (
-            trees
-            * len(X)
-            * _PER_PAIR
-            * (X.shape[1] / 100 if isinstance(X, SparseRows) else 1)
-            / threads
-        )
+        per_pair = _PER_PAIR * (X.shape[1] / 100 if isinstance(X, SparseRows) else 1)
+        seconds = trees * len(X) * per_pair / threads
         return Payoff((job, sizes), "leaves", seconds, _COMPILE_SECONDS)
 
     def values(

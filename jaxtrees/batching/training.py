@@ -64,7 +64,7 @@ class TrainingSets:
         from one table can take its `traits`, and then share their compiled code.
         """
         sets, n, d = X.shape
-        capacity = bucket(n, least_rows) if n <= _TALL else close_bucket(n)
+        capacity = _capacity(n, least_rows)
         ranks = aligned_zeros((d, sets, capacity), rank_dtype(max(capacity, n + 1)))
         # A row of 8 float64 features fills a cache line, so narrower blocks would read it again.
         width = max(_BLOCK // (sets * n), min(d // threads, 8 if n <= _TALL else 2), 1)
@@ -102,11 +102,10 @@ class TrainingSets:
         dtype = rank_dtype(max(values.shape[2], most + traits.missing))
         by_column: np.ndarray = ranks.reshape(d, -1).astype(dtype, copy=False)
         by_row = _transposed(by_column, threads)
-        targets = _stacked(y, capacity, np.float64 if y.dtype.kind == "f" else np.int32)
+        targets, weights = _targets_and_weights(y, weight, capacity)
         table = Table(by_row, values.reshape(sets * d, -1), targets, shuffles(d))
         if (by_row.strides[0] > _WIDE or n > _TALL) and platform() == "cpu":
             table = table._replace(columns=by_column)
-        weights = None if weight is None else _stacked(weight, capacity, np.float64)
         return cls(table, n, capacity, traits, weights, codes)
 
     @classmethod
@@ -122,20 +121,19 @@ class TrainingSets:
     def rank_sparse(
         cls,
         X: SparseRows,
-        y: Shaped[np.ndarray, " rows"],
-        weight: Float[np.ndarray, " rows"] | None,
+        y: Shaped[np.ndarray, "1 rows"],
+        weight: Float[np.ndarray, "1 rows"] | None,
     ) -> TrainingSets:
         """`rank` for one sparse set of numbers, in memory that follows its stored values."""
         (n, d), (entries, values) = X.shape, Entries.of(X)
-        capacity, lengths = bucket(n, 64) if n <= _TALL else close_bucket(n), np.diff(entries.start)
+        capacity, lengths = _capacity(n), np.diff(entries.start)
         traits = Traits(
             missing=bool(np.isnan(X.matrix.data).any()),
             mean_entries=bucket(int(lengths.mean())),
             most_entries=bucket(int(lengths.max()), 2**12),
         )
-        targets = _stacked(y[None], capacity, np.float64 if y.dtype.kind == "f" else np.int32)
+        targets, weights = _targets_and_weights(y, weight, capacity)
         table = Table(np.zeros((0, d), np.int32), values, targets, shuffles(d), entries=entries)
-        weights = None if weight is None else _stacked(weight[None], capacity, np.float64)
         return cls(table, n, capacity, traits, weights, None)
 
     def specialise(self, options: Options, sampler: Sampler | None = None) -> Options:
@@ -158,6 +156,18 @@ def _rank_sets(
     targets = jnp.ravel(y).astype(float if y.dtype.kind == "f" else jnp.int32)
     flags = jnp.stack([blanks | (ranks.max(1) < n - 1).any(), blanks])
     return (ranks.reshape(-1, d), values.reshape(-1, n), targets), flags
+
+
+def _capacity(rows: int, least: int = 64) -> int:
+    """A set's rows with their padding."""
+    return bucket(rows, least) if rows <= _TALL else close_bucket(rows)
+
+
+def _targets_and_weights(
+    y: Shaped[np.ndarray, "sets rows"], weight: Float[np.ndarray, "sets rows"] | None, capacity: int
+) -> tuple[Shaped[np.ndarray, " stacked"], Float[np.ndarray, " stacked"] | None]:
+    targets = _stacked(y, capacity, np.float64 if y.dtype.kind == "f" else np.int32)
+    return targets, None if weight is None else _stacked(weight, capacity, np.float64)
 
 
 def _stacked(

@@ -27,7 +27,7 @@ class Terms(NamedTuple):
     The excess is `term(total) - Σ term(count)`, summed over the classes.
     """
 
-    #: Maps int32 counts of up to 1,024 to int32.
+    #: Maps int32 counts of up to 1,024 to int32. In exact search, the named criteria get int64.
     term: Callable[[Int[Array, " *batch"]], Int[Array, " *batch"]]
     #: Maps the excess and the total to the score.
     score: Callable[[Float[Array, " *batch"], Weight], Weight]

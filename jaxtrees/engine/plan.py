@@ -9,6 +9,8 @@ from enum import Enum, auto
 from itertools import pairwise
 from math import isqrt
 
+from jaxtyping import Array, Int
+
 from jaxtrees.base.ops import SHORT
 from jaxtrees.base.runtime import bucket, device_memory
 from jaxtrees.engine.criteria import CLASSIFICATION, is_built_in
@@ -90,6 +92,10 @@ class Stage:
     def single_tile(self) -> bool:
         """Whether every node fits one tile."""
         return self.ceiling <= SMALL
+
+    def tiles_for(self, rows: Int[Array, " nodes"]) -> Int[Array, " nodes"]:
+        """How many tiles each node fills."""
+        return (rows + (self.width - 1)) // self.width
 
 
 def row_bits(rows: int) -> int:

@@ -34,7 +34,7 @@ class Tiles:
         """Give tiles to nodes with so many rows, which must fit."""
         if stage.single_tile:
             return cls(stage, count, iota(stage.tiles), iota(stage.tiles))
-        spans = (count + (stage.width - 1)) // stage.width
+        spans = stage.tiles_for(count)
         starts = jnp.where(count > 0, prefix_sum(spans) - spans, stage.tiles)
         opens = put(jnp.zeros(stage.tiles, jnp.int32), starts, jnp.int32(1))
         owner = prefix_sum(opens) - 1

@@ -154,7 +154,7 @@ class TableModel(StoredEstimator):
         """
         check_is_fitted(self)
         if not (stays_sparse(X) and self.schema_.are_numbers.all()):
-            return self._encode(X)
+            return self.encode(X)
         validate_data(self, X, skip_check_array=True, reset=False)
         return cast(Matrix, self.schema_.encode_sparse(X))
 

@@ -116,11 +116,12 @@ def grow_together(fits: Sequence[PendingFit], sets: int = 1) -> None:
     first, padded = fits[0], [fits[i % len(fits)] for i in range(max(sets, len(fits)))]
     forest_size, threads = getattr(first.model, "n_estimators", None), first.model._threads
     weight = None if first.weight is None else np.array([fit.weight for fit in padded])
+    y = _stack([fit.data.y for fit in padded])
     if isinstance(first.data.X, SparseRows):
         assert len(padded) == 1
-        ranked = TrainingSets.rank_sparse(first.data.X, first.data.y, first.weight)
+        ranked = TrainingSets.rank_sparse(first.data.X, y, weight)
     else:
-        X, y = _stack([fit.data.X for fit in padded]), _stack([fit.data.y for fit in padded])
+        X = _stack([fit.data.X for fit in padded])
         levels = np.max([fit.model.schema_.levels for fit in fits], 0)
         ranked = TrainingSets.rank(X, y, threads, levels=levels, weight=weight)
     keys = np.stack([key_data(fit.seed) for fit in fits])

@@ -31,7 +31,7 @@ class Replicas(NamedTuple):
         """Take as many of the leading nodes as fit the stage's tiles. Other entries get no rows."""
         fits, room = waiting.size > 0, jnp.int32(stage.nodes)
         if not stage.single_tile:
-            spans = (waiting.size + (stage.width - 1)) // stage.width
+            spans = stage.tiles_for(waiting.size)
             fits &= prefix_sum(spans) <= stage.tiles
             room = lax.div(jnp.int32(stage.tiles), count_of(jnp.where(fits, spans, 0)))
         if stage.search is Search.ENTRIES:  # It fills its own lanes with features.

@@ -27,8 +27,8 @@ from jaxtrees.engine.inputs import Limits, Options, Table
 from jaxtrees.engine.pool.search import Splits, draws
 from jaxtrees.engine.pool.stacks import Nodes
 from jaxtrees.engine.split.ordering import LAST
-from jaxtrees.engine.split.scoring import merits, unpack
-from jaxtrees.engine.split.sorting import running_sums
+from jaxtrees.engine.split.scoring import merits
+from jaxtrees.engine.split.sorting import best_candidate, running_sums
 from jaxtrees.engine.split.thresholds import Thresholds
 from jaxtrees.engine.tiles import Tiles
 
@@ -92,7 +92,7 @@ class SparseSearch:
             turn = barrier(jnp.where(real, trial + take(state.turn - (ends - count), node), 0))
             feature = barrier(drawn(node, turn))
             first, length = self._entries.span(feature)
-            tiles_so_far = prefix_sum(((length + (width - 1)) // width).astype(jnp.int64))
+            tiles_so_far = prefix_sum(stage.tiles_for(length).astype(jnp.int64))
             real = barrier(real & (tiles_so_far <= size))
             trials = Tiles.cover(stage, jnp.where(real, length, 0))
             merit, cut = self._best_cuts(trials, node, feature, first, *stats)
@@ -126,7 +126,7 @@ class SparseSearch:
         """The step's words and classes, tile after tile, and where each node's start."""
         tiles, row_stats = self.thresholds.tiles, self.thresholds.row_stats
         words, plane = (a.mT.reshape(len(a), -1) for a in (row_stats.words, row_stats.plane))
-        spans = (tiles.count + (tiles.stage.width - 1)) // tiles.stage.width
+        spans = tiles.stage.tiles_for(tiles.count)
         return barrier((words, plane, (prefix_sum(spans) - spans) * tiles.stage.width))
 
     def _best_cuts(
@@ -164,7 +164,4 @@ class SparseSearch:
         merit = merits(
             row_stats.scorer.per_tile(of_node).sides(left, total), least, bits, jnp.int32(0)
         )
-        merit = barrier(jnp.where(real & (rank & 1 > 0), merit, jnp.iinfo(merit.dtype).min))
-        best = trials.max(merit)
-        cut = -trials.max(jnp.where(merit == trials.spread(best), -(rank >> 1), -LAST))
-        return unpack(best, bits)[0], cut
+        return best_candidate(trials, merit, rank >> 1, real & (rank & 1 > 0))

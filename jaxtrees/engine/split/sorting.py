@@ -5,7 +5,7 @@ Rows are sorted by node and key. A node keeps its tiles, so sums run along them 
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int
+from jaxtyping import Array, Bool, Int
 
 from jaxtrees.base.ops import barrier, iota, prefix_sum, put, take
 from jaxtrees.engine.plan import Search
@@ -33,11 +33,17 @@ def best_cut(
     merit = merits(sides, jax.tree.map(tiles.spread, least), bits, jnp.int32(0))
     ordered = _as_tiles((group & (2**31 - 1)).astype(jnp.int32) + FIRST, len(key))
     ends_a_key = _as_tiles(group != jnp.roll(group, -1), len(key))
+    return best_candidate(tiles, merit, ordered, ends_a_key)
+
+
+def best_candidate(
+    tiles: Tiles, merit: Rows, key: Rows, ends_a_key: Bool[Array, "width tiles"]
+) -> tuple[PerNode, PerNode]:
+    """Each node's best merit among the rows that end a run of equal keys, and its lowest key."""
     merit = barrier(jnp.where(ends_a_key, merit, jnp.iinfo(merit.dtype).min))
     best = tiles.max(merit)
-    return unpack(best, bits)[0], -tiles.max(
-        jnp.where(merit == tiles.spread(best), -ordered, -LAST)
-    )
+    lowest = -tiles.max(jnp.where(merit == tiles.spread(best), -key, -LAST))
+    return unpack(best, tiles.stage.tie_bits)[0], lowest
 
 
 def _sort(group: Int[Array, "*lanes"]) -> tuple[Int[Array, " size"], Int[Array, " size"]]:
