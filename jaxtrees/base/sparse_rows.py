@@ -10,6 +10,8 @@ from scipy import sparse
 
 #: What needs all of a sparse matrix at once makes it dense, up to this many cells.
 MAX_DENSE_CELLS = 2**30
+#: Up to this many cells, a dense copy takes little memory.
+LIGHT_CELLS = 2**27
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,15 @@ class SparseRows:
     @property
     def shape(self) -> tuple[int, int]:
         return self.matrix.shape
+
+    @property
+    def has_blanks(self) -> bool:
+        return bool(np.isnan(self.matrix.data).any())
+
+    @property
+    def is_light(self) -> bool:
+        """Whether a dense copy would take little memory."""
+        return self.shape[0] * self.shape[1] <= LIGHT_CELLS
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -58,4 +69,4 @@ def stays_sparse(X: Any) -> bool:
     (rows, columns), stored = X.shape, X.nnz
     cells = rows * columns
     short_columns = columns > 2**11 and cells > 2**20 and stored <= 64 * columns
-    return short_columns or cells > max(2**27, 16 * stored)
+    return short_columns or cells > max(LIGHT_CELLS, 16 * stored)

@@ -196,7 +196,7 @@ class Predictor:
         windows = self._general if general else self._on_host if in_place else self._on_device
         if trees is not None:
             windows = list(narrowed(windows, trees))
-        if not general and np.isnan(X.matrix.data if isinstance(X, SparseRows) else X).any():
+        if not general and (X.has_blanks if isinstance(X, SparseRows) else np.isnan(X).any()):
             return [replace(window, missing=True) for window in windows]
         return windows
 

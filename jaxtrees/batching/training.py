@@ -128,7 +128,7 @@ class TrainingSets:
         (n, d), (entries, values) = X.shape, Entries.of(X)
         capacity, lengths = _capacity(n), np.diff(entries.start)
         traits = Traits(
-            missing=bool(np.isnan(X.matrix.data).any()),
+            missing=X.has_blanks,
             mean_entries=bucket(int(lengths.mean())),
             most_entries=bucket(int(lengths.max()), 2**12),
         )

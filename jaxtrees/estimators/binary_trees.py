@@ -117,11 +117,11 @@ def grow_together(fits: Sequence[PendingFit], sets: int = 1) -> None:
     forest_size, threads = getattr(first.model, "n_estimators", None), first.model._threads
     weight = None if first.weight is None else np.array([fit.weight for fit in padded])
     y = _stack([fit.data.y for fit in padded])
-    if isinstance(first.data.X, SparseRows):
+    if isinstance(first.data.X, SparseRows) and _grows_sparse(first.data.X, first.resolved):
         assert len(padded) == 1
         ranked = TrainingSets.rank_sparse(first.data.X, y, weight)
     else:
-        X = _stack([fit.data.X for fit in padded])
+        X = _stack([np.asarray(fit.data.X) for fit in padded])
         levels = np.max([fit.model.schema_.levels for fit in fits], 0)
         ranked = TrainingSets.rank(X, y, threads, levels=levels, weight=weight)
     keys = np.stack([key_data(fit.seed) for fit in fits])
@@ -131,6 +131,11 @@ def grow_together(fits: Sequence[PendingFit], sets: int = 1) -> None:
     for fit, part in zip(fits, trees.equal_parts(len(fits)), strict=True):
         fit.model.predictor_ = part
         fit.finish()
+
+
+def _grows_sparse(X: SparseRows, resolved: ResolvedSettings) -> bool:
+    """Blanks and random thresholds need each row's cell, which a dense copy gives twice as fast."""
+    return not (X.is_light and (X.has_blanks or resolved.options.random_thresholds))
 
 
 def _stack(arrays: list[np.ndarray]) -> np.ndarray:

@@ -19,6 +19,7 @@ from jaxtrees.base import sparse_rows
 @pytest.fixture
 def always_sparse(monkeypatch):
     monkeypatch.setattr("jaxtrees.estimators.base.stays_sparse", sparse.issparse)
+    monkeypatch.setattr(sparse_rows, "LIGHT_CELLS", 0)
 
 
 def _table(rng, rows=120, features=60):
@@ -113,3 +114,13 @@ def test_repeated_and_zero_cells_are_merged_in_a_copy():
     X = sparse.csr_array(([1.0, 2.0, 0.0], [1, 1, 0], [0, 2, 3]), shape=(2, 2))
     assert sparse_rows.SparseRows.of(X).matrix.data.tolist() == [3]
     assert X.data.tolist() == [1, 2, 0]
+
+
+def test_extra_trees_grow_on_a_dense_copy_of_a_light_matrix(rng, monkeypatch):
+    X = sparse.random_array((400, 3000), density=0.002, rng=rng, format="csr")
+    assert sparse_rows.stays_sparse(X)
+    monkeypatch.delattr("jaxtrees.batching.training.TrainingSets.rank_sparse")
+    y, forest = rng.normal(size=400), ExtraTreesRegressor(2, max_depth=2, random_state=0)
+    np.testing.assert_array_equal(
+        forest.fit(X, y).predict(X), forest.fit(X.toarray(), y).predict(X)
+    )
